@@ -1,0 +1,219 @@
+"""The one interface behind every method."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from graphclust.errors import InputError, TrialError, unknown
+from graphclust.graph import Graph, Labels, as_graph
+from graphclust.memo import memo
+from graphclust.params import Param, param
+
+T = TypeVar("T")
+
+# These describe the job rather than the method, so they are neither searched nor saved as `params`.
+JOB_PARAMS = ("n_clusters", "random_state", "device")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a fit has done since its last report.
+
+    Attributes
+    ----------
+    step : int
+        Steps taken so far.
+    fraction : float
+        The share of the fit that is done.
+    losses : dict
+        The losses of each step since the last report, by step number.
+    labels : ndarray of shape (n_nodes,) or None
+        The current prediction, if there is one.
+    """
+
+    step: int
+    fraction: float
+    losses: dict[int, dict[str, float]]
+    labels: Labels | None
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """A graph clustering method, and a scikit-learn estimator.
+
+    A subclass declares its parameters with `param`, sets the flags below where it differs, and
+    implements `cluster`.
+
+    Attributes
+    ----------
+    needs_features, needs_k : bool
+        What the method cannot run without.
+    uses_weights : bool
+        Whether it gets edge weights; otherwise its adjacency is binary.
+    uses_gpu : bool
+        Whether it honours `device`.
+    labels_ : ndarray of shape (n_nodes,)
+        Clusters numbered from 0 by falling size; -1 is noise.
+    reused_stages_ : list of str
+        The stages that the last fit took from the memo.
+
+    Examples
+    --------
+    >>> from scipy.sparse.csgraph import connected_components
+    >>> class Components(Clusterer):
+    ...     needs_k = False
+    ...     def cluster(self, graph):
+    ...         return connected_components(graph.adjacency)[1]
+    >>> Components().fit_predict(Graph([[0, 0, 0], [0, 0, 1], [0, 1, 0]]))
+    array([1, 0, 0])
+    """
+
+    needs_features: ClassVar[bool] = False
+    needs_k: ClassVar[bool] = True
+    uses_weights: ClassVar[bool] = False
+    uses_gpu: ClassVar[bool] = False
+    declared: ClassVar[dict[str, Param]] = {}
+
+    n_clusters: int | None = param(None, ge=1, doc="Number of clusters, k.")
+    random_state: int = param(0, ge=0, lt=2**32, doc="Seed of every random choice.")
+    device: str = param("auto", doc="auto, cpu, cuda or cuda:N, for methods that can use a GPU.")
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            raise TypeError(f"{cls.__name__} defines __init__; declare parameters with param().")
+        _declare(cls)
+
+    def cluster(self, graph: Graph) -> ArrayLike:
+        """Return one integer per node, negative for noise.
+
+        May also set ``embedding_``, ``probabilities_`` (column j for the cluster returned as j)
+        or ``dissimilarity_``.
+        """
+        raise NotImplementedError(f"{type(self).__name__} does not implement cluster().")
+
+    def memory_needed(self, graph: Graph) -> int:
+        """Estimate a fit's peak bytes, which decides how many trials share a machine or GPU."""
+        return 64 * graph.n_edges + 16 * graph.n_nodes * min(graph.n_features, 1024)
+
+    def fit(self, graph: Any, y: None = None) -> Self:
+        """Cluster a `Graph`, PyG ``Data``, networkx graph or adjacency matrix. `y` is ignored."""
+        for _ in self.iter_fit(graph):
+            pass
+        return self
+
+    def iter_fit(self, graph: Any, reports: int = 1) -> Iterator[Progress]:
+        """Fit, pausing about `reports` times; the last report carries ``labels_``."""
+        graph = as_graph(graph)
+        self.__dict__.update(self.check(graph))
+        self.reused_stages_: list[str] = []
+        for progress in self._advance(graph if self.uses_weights else graph.unweighted(), reports):
+            if progress.labels is None and progress.fraction < 1:
+                yield progress
+                continue
+            labels, order = self._numbered(progress.labels, graph.n_nodes)
+            if progress.fraction >= 1:
+                self._finish(labels, order)
+            yield replace(progress, labels=labels)
+
+    def check(self, graph: Graph) -> dict[str, Any]:
+        """Return the parameters as their declared types, or refuse a fit that cannot work."""
+        values = {name: spec.parse(getattr(self, name)) for name, spec in self.declared.items()}
+        name, k = type(self).__name__, values["n_clusters"]
+        if self.needs_features and graph.features is None:
+            raise InputError(f"{name} needs node features, and this graph has none.")
+        if self.needs_k and k is None:
+            raise InputError(f"{name} needs the number of clusters: set n_clusters.")
+        if k is not None and k > graph.n_nodes:
+            raise InputError(f"k is {k}, but the graph has only {graph.n_nodes} nodes.")
+        return values
+
+    def stage(self, compute: Callable[..., T], graph: Graph, **settings: Any) -> T:
+        """Return ``compute(graph, seed, **settings)``, reusing an earlier trial's result.
+
+        `compute` must depend on nothing but its arguments. Its seed is derived from
+        ``random_state`` and its own name, so reuse changes no other random draw.
+        """
+        result, reused = memo.get(compute, graph, self.random_state, **settings)
+        if reused:
+            self.__dict__.setdefault("reused_stages_", []).append(compute.__name__)
+        return result
+
+    @classmethod
+    def method_params(cls) -> dict[str, Param]:
+        """The parameters particular to this method."""
+        return {name: spec for name, spec in cls.declared.items() if name not in JOB_PARAMS}
+
+    def _advance(self, graph: Graph, reports: int) -> Iterator[Progress]:
+        yield Progress(0, 1.0, {}, np.asarray(self.cluster(graph)))
+
+    def _numbered(self, prediction: Any, n_nodes: int) -> tuple[Labels, Labels]:
+        """Renumber by falling size; also return the old number of each new cluster."""
+        raw, name = np.asarray(prediction), type(self).__name__
+        if raw.shape != (n_nodes,):
+            raise TrialError(f"{name} must return {n_nodes} labels, got shape {raw.shape}.")
+        if raw.dtype.kind not in "biuf" or not (np.isfinite(raw) & (raw == np.round(raw))).all():
+            raise TrialError(f"{name} returned labels that are NaN or not integers.")
+        kept = raw >= 0
+        old, first, inverse, sizes = np.unique(
+            raw[kept], return_index=True, return_inverse=True, return_counts=True
+        )
+        order = np.lexsort((first, -sizes))
+        labels = np.full(n_nodes, -1, dtype=np.int64)
+        labels[kept] = np.argsort(order)[inverse]
+        return labels, old[order].astype(np.int64)
+
+    def _finish(self, labels: Labels, order: Labels) -> None:
+        self.labels_ = labels
+        probabilities = getattr(self, "probabilities_", None)
+        if probabilities is not None:
+            empty = np.setdiff1d(np.arange(probabilities.shape[1]), order)
+            self.probabilities_ = probabilities[:, np.concatenate([order, empty])]
+
+
+def _declare(cls: type[Clusterer]) -> None:
+    """Collect the class's parameters, and give it the constructor that scikit-learn expects."""
+    declared: dict[str, Param] = {}
+    for base in reversed(cls.__mro__[1:]):
+        declared |= vars(base).get("declared", {})
+    for name, value in list(vars(cls).items()):
+        if isinstance(value, Param):
+            declared[name] = replace(value, name=name, annotation=_annotation(cls, name, value))
+            setattr(cls, name, value.default)
+        elif name in declared:
+            declared[name] = replace(declared[name], default=value)
+    cls.declared = declared
+    cls.__init__ = _constructor(declared)  # type: ignore[method-assign]
+
+
+def _annotation(cls: type, name: str, spec: Param) -> Any:
+    annotation = inspect.get_annotations(cls).get(name, type(spec.default))
+    if isinstance(annotation, str):
+        return eval(annotation, vars(sys.modules[cls.__module__]))
+    return annotation
+
+
+def _constructor(declared: Mapping[str, Param]) -> Callable[..., None]:
+    def __init__(self: Clusterer, n_clusters: Any = declared["n_clusters"].default, **given: Any):  # type: ignore[no-untyped-def]
+        for name in given.keys() - declared.keys():
+            raise unknown("parameter", name, declared)
+        given["n_clusters"] = n_clusters
+        for name, spec in declared.items():
+            setattr(self, name, given.get(name, spec.default))
+
+    positional, keyword = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    parameters = [inspect.Parameter("self", positional)] + [
+        inspect.Parameter(name, positional if name == "n_clusters" else keyword, default=p.default)
+        for name, p in declared.items()
+    ]
+    __init__.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return __init__
+
+
+_declare(Clusterer)

@@ -1,0 +1,7 @@
+"""Readers, named datasets and generators. Labels are loaded here and nowhere else."""
+
+from graphclust.data.dataset import Dataset
+from graphclust.data.loading import load
+from graphclust.data.synthetic import generate
+
+__all__ = ["Dataset", "generate", "load"]

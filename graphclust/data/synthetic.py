@@ -1,0 +1,89 @@
+"""Attributed graphs with planted clusters, of any size."""
+
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from graphclust.data.dataset import Dataset
+from graphclust.errors import InputError, unknown
+from graphclust.graph import Graph, Labels
+
+WORDS_PER_NODE = 20
+
+
+def generate(
+    n_nodes: int = 600,
+    n_clusters: int = 4,
+    *,
+    degree: float = 6.0,
+    homophily: float = 0.5,
+    features: Literal["words", "gaussian"] | None = "words",
+    n_features: int = 200,
+    signal: float = 0.25,
+    seed: int = 0,
+) -> Dataset:
+    """Draw a degree-corrected block model, in time linear in its size. The defaults are ``demo``.
+
+    Parameters
+    ----------
+    n_nodes, n_clusters : int
+        The clusters are of equal size.
+    degree : float
+        The mean degree, before repeated edges merge. Degrees are log-normal.
+    homophily : float
+        The share of edges drawn inside a cluster; the rest are drawn from the whole graph.
+    features : {"words", "gaussian", None}
+        A sparse bag of words, dense noisy cluster means, or no features.
+    n_features : int
+    signal : float
+        For words, the share drawn from the cluster's own part of the vocabulary. For Gaussian
+        features, the spread of the cluster means against unit noise.
+    seed : int
+
+    Examples
+    --------
+    >>> generate(1000, 5, features="gaussian", n_features=16).graph.features.shape
+    (1000, 16)
+    """
+    if not 1 <= n_clusters <= n_nodes:
+        raise InputError(f"Cannot plant {n_clusters} clusters among {n_nodes} nodes.")
+    if features not in ("words", "gaussian", None):
+        raise unknown("kind of features", features, ["words", "gaussian"])
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(n_nodes) % n_clusters
+    adjacency = _edges(rng, labels, round(degree * n_nodes / 2), homophily)
+    matrix = None
+    if features == "words":
+        matrix = _words(rng, labels, n_features, signal)
+    elif features == "gaussian":
+        matrix = rng.standard_normal((n_nodes, n_features), dtype=np.float32)
+        matrix += signal * rng.standard_normal((n_clusters, n_features), dtype=np.float32)[labels]
+    return Dataset(Graph(adjacency, matrix), labels, name="generated")
+
+
+def _edges(rng: np.random.Generator, labels: Labels, count: int, homophily: float) -> sp.csr_array:
+    # Nodes lie along a line, cluster by cluster, each as long as its expected degree.
+    n, order = len(labels), np.argsort(labels, kind="stable")
+    ends = np.cumsum(rng.lognormal(sigma=0.7, size=n))
+    borders = np.concatenate([[0], ends[np.cumsum(np.bincount(labels)) - 1]])
+
+    def node_at(points: NDArray[np.float64]) -> Labels:
+        return order.take(np.searchsorted(ends, points), mode="clip")
+
+    source = node_at(np.sort(rng.uniform(0, ends[-1], count)))
+    inside = rng.random(count) < homophily
+    low = np.where(inside, borders[labels[source]], 0)
+    high = np.where(inside, borders[labels[source] + 1], ends[-1])
+    target = node_at(rng.uniform(low, high))
+    return sp.csr_array((np.ones(count, dtype=bool), (source, target)), shape=(n, n))
+
+
+def _words(rng: np.random.Generator, labels: Labels, size: int, signal: float) -> sp.csr_array:
+    node = np.repeat(np.arange(len(labels)), WORDS_PER_NODE)
+    place = rng.random(len(node))
+    topical = rng.random(len(node)) < signal
+    place[topical] = (labels[node[topical]] + place[topical]) / (labels.max() + 1)
+    word = (place * size).astype(np.int64).clip(max=size - 1)
+    return sp.csr_array((np.ones(len(node), dtype=bool), (node, word)), shape=(len(labels), size))

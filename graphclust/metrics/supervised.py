@@ -1,0 +1,37 @@
+"""Scores against the true classes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+
+LABEL_METRICS = ("acc", "nmi", "ari", "f1")
+
+
+def label_scores(classes: ArrayLike, labels: ArrayLike) -> dict[str, float]:
+    """ACC, arithmetic NMI, ARI and macro F1, for any numbers of classes and clusters.
+
+    ACC and F1 pair clusters with classes one to one, so that the most nodes match; a class left
+    without a cluster has an F1 of 0. Nodes of class -1 are left out. Noise (cluster -1) matches
+    no class, and counts as one group in NMI and ARI.
+
+    Examples
+    --------
+    >>> label_scores([0, 0, 1, 1], [1, 1, 0, 2])["acc"]
+    0.75
+    """
+    known = np.asarray(classes) >= 0
+    truth, predicted = np.asarray(classes)[known], np.asarray(labels)[known]
+    table = contingency_matrix(truth, predicted)
+    class_sizes = table.sum(axis=1)
+    table = table[:, np.unique(predicted) >= 0]
+    f1 = 2 * table / (class_sizes[:, None] + table.sum(axis=0))
+    # F1 breaks ties between matchings, so the result does not depend on how clusters are numbered.
+    matching = linear_sum_assignment(table + f1 / (len(table) + 1), maximize=True)
+    return {
+        "acc": float(table[matching].sum() / len(truth)),
+        "nmi": float(normalized_mutual_info_score(truth, predicted)),
+        "ari": float(adjusted_rand_score(truth, predicted)),
+        "f1": float(f1[matching].sum() / len(table)),
+    }

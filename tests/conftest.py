@@ -1,0 +1,108 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from click.testing import CliRunner
+from hypothesis import settings
+
+import graphclust
+import graphclust.tracking
+from graphclust.cli import main
+from graphclust.memo import memo
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ["GRAPHCLUST_DATA"]).resolve() if os.environ.get("GRAPHCLUST_DATA") else None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """A second guard: this file stops Ray asking for cloud metadata even if ours should fail."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHCLUST_DATA"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    memo.clear()
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if DATA is None:
+        pytest.skip("set GRAPHCLUST_DATA to a folder of the named datasets")
+    monkeypatch.setenv("GRAPHCLUST_DATA", str(DATA))
+
+
+@pytest.fixture(scope="session")
+def easy():
+    return graphclust.generate(120, 3, degree=10, homophily=0.85, n_features=60, signal=0.6)
+
+
+@pytest.fixture(scope="session")
+def toy():
+    """The name of a method in toy_methods.py."""
+    return lambda name: f"{Path(__file__).with_name('toy_methods.py')}:{name}"
+
+
+@pytest.fixture
+def save_npz():
+    def save(path, adjacency, features=None, **arrays):
+        for prefix, matrix in (("adj", adjacency), ("attr", features)):
+            if matrix is not None:
+                csr = sp.csr_array(matrix)
+                for part in ("data", "indices", "indptr", "shape"):
+                    arrays.setdefault(f"{prefix}_{part}", getattr(csr, part))
+        np.savez(path, **arrays)
+        return str(path)
+
+    return save
+
+
+@pytest.fixture
+def cli():
+    return lambda *arguments: CliRunner().invoke(main, [str(word) for word in arguments])
+
+
+@pytest.fixture
+def cli_json(cli):
+    def invoke(*arguments):
+        result = cli(*arguments, "--json")
+        assert result.exit_code == 0, result.output or result.exception
+        return json.loads(result.stdout)
+
+    return invoke
+
+
+@pytest.fixture
+def store():
+    """Opens the MLflow store of the working folder."""
+    from mlflow import MlflowClient
+
+    class Store(MlflowClient):
+        def runs(self, kind):
+            experiment = self.get_experiment_by_name("graphclust").experiment_id
+            found = self.search_runs([experiment], f"tags.kind = '{kind}'")
+            return sorted(found, key=lambda run: run.info.start_time)
+
+        def artifact(self, run_id, name):
+            return Path(self.download_artifacts(run_id, name))
+
+    return lambda: Store(f"sqlite:///{Path('mlflow.db').resolve()}")

@@ -1,0 +1,142 @@
+from typing import Literal
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from graphclust import Clusterer, Graph, InputError, TrialError, get_method, param
+from graphclust.memo import Memo
+
+GRAPH = Graph(3 * np.eye(6, k=1))
+
+
+class Echo(Clusterer):
+    needs_k = False
+
+    count: int = param(2, ge=0, lt=10)
+    rate: "float | None" = param(0.5, gt=0)
+    mode: Literal["fast", "exact"] = param("fast")
+    flag: bool = param(False)
+    answer = (0,) * 6
+
+    def cluster(self, graph):
+        self.seen_ = graph
+        return self.answer
+
+
+def answering(labels, **attributes):
+    estimator = Echo()
+    vars(estimator).update(answer=labels, **attributes)
+    return estimator.fit(GRAPH)
+
+
+def test_is_a_scikit_learn_estimator():
+    estimator = clone(Echo(3, count=4).set_params(flag=True))
+    assert repr(estimator) == "Echo(count=4, flag=True, n_clusters=3)"
+    assert set(estimator.get_params()) == {
+        *Echo.method_params(),
+        "n_clusters",
+        "random_state",
+        "device",
+    }
+    assert estimator.fit_predict(GRAPH).tolist() == [0] * 6
+
+
+def test_a_subclass_may_change_a_default_and_keeps_its_range():
+    class Louder(Echo):
+        count = 7
+
+    assert (Louder().count, Echo().count) == (7, 2)
+    with pytest.raises(InputError, match="below 10"):
+        Louder(count=10).fit(GRAPH)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "parsed"),
+    [
+        ("count", "3", 3),
+        ("count", np.int32(3), 3),
+        ("rate", "1e-4", 1e-4),
+        ("rate", 2, 2.0),
+        ("rate", "None", None),
+        ("mode", "Exact", "exact"),
+        ("flag", "false", False),
+    ],
+)
+def test_values_take_their_declared_type(name, given, parsed):
+    value = Echo.declared[name].parse(given)
+    assert (value, type(value)) == (parsed, type(parsed))
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"count": -1}, "count must be a whole number, at least 0 and below 10, got -1"),
+        ({"count": 2.5}, "whole number"),
+        ({"count": True}, "whole number"),
+        ({"rate": "nan"}, "above 0 or none"),
+        ({"mode": "exakt"}, "Did you mean 'exact'"),
+        ({"cuont": 1}, "Did you mean 'count'"),
+        ({"n_clusters": 7}, "only 6 nodes"),
+    ],
+)
+def test_bad_parameters_are_refused(params, message):
+    with pytest.raises(InputError, match=message):
+        Echo(**params).fit(GRAPH)
+
+
+def test_clusters_are_numbered_by_falling_size_with_their_probabilities():
+    raw = np.array([3, 0, 0, 0, 2, 2])
+    fitted = answering(raw, probabilities_=np.eye(4)[raw])
+    assert fitted.labels_.tolist() == [2, 0, 0, 0, 1, 1]
+    assert np.array_equal(fitted.probabilities_, np.eye(4)[fitted.labels_])
+    assert answering([-5, 9, 4, 4, -1, -1]).labels_.tolist() == [-1, 1, 0, 0, -1, -1]
+
+
+@pytest.mark.parametrize("labels", [[0, 1], None, [np.nan] * 6, [0.5] * 6, ["a"] * 6])
+def test_a_wrong_result_names_the_method(labels):
+    with pytest.raises(TrialError, match="Echo"):
+        answering(labels)
+
+
+def test_only_methods_that_declare_weights_get_them():
+    assert not answering([0] * 6).seen_.weighted
+    assert answering([0] * 6, uses_weights=True).seen_.weighted
+
+
+def test_training_reports_every_loss_and_predicts_when_it_can(toy, easy):
+    estimator = get_method(toy("Climb"))(3, warm_up=0.5)
+    reports = list(estimator.iter_fit(easy.graph, reports=20))
+    assert [report.step for report in reports] == list(range(2, 41, 2))
+    losses = {step: v["fit"] for report in reports for step, v in report.losses.items()}
+    assert losses == {step: 1 / step for step in range(1, 41)}
+    assert [report.labels is None for report in reports] == [True] * 9 + [False] * 11
+    assert np.array_equal(reports[-1].labels, estimator.labels_)
+
+
+def test_a_nan_loss_fails_the_fit(toy, easy):
+    with pytest.raises(TrialError, match="fit loss is NaN at step 7"):
+        get_method(toy("Climb"))(3, fault="nan").fit(easy.graph)
+
+
+def draw(graph, seed, size):
+    return np.random.default_rng(seed).random(size)
+
+
+def test_a_stage_is_reused_only_for_the_same_graph_seed_and_settings():
+    memo = Memo()
+    first, reused = memo.get(draw, GRAPH, 0, size=3)
+    original = first.copy()
+    first[:] = 0
+    again, reused_again = memo.get(draw, Graph(GRAPH.adjacency), 0, size=3)
+    assert (reused, reused_again) == (False, True)
+    assert np.array_equal(again, original)
+    assert not memo.get(draw, GRAPH, 1, size=3)[1]
+    assert not memo.get(draw, GRAPH, 0, size=4)[1]
+    assert not memo.get(draw, GRAPH.unweighted(), 0, size=3)[1]
+
+
+def test_the_memo_forgets_the_least_recently_used():
+    memo = Memo(max_bytes=20_000)
+    hits = [memo.get(draw, GRAPH, seed, size=1000)[1] for seed in (0, 1, 0, 2, 0, 1)]
+    assert hits == [False, False, True, False, True, False]
