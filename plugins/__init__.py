@@ -1,0 +1,1 @@
+"""The built-in methods. Each registers through the ``graphclust.methods`` entry points."""

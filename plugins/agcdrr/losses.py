@@ -1,0 +1,60 @@
+"""The terms of AGC-DRR's two objectives."""
+
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from graphclust.nn import contrast_loss, product
+
+
+def disagreement(
+    clean: Tensor, augmented: Tensor, temperature: float, negatives: Tensor | None
+) -> Tensor:
+    """−I(G, G′) of Eq. 7: contrast over the memberships' rows (Eq. 5) and columns (Eq. 6)."""
+    over_nodes = contrast_loss(clean, augmented, temperature, negatives)
+    return over_nodes + contrast_loss(clean.T, augmented.T, temperature)
+
+
+def latent_redundancy(clean: Tensor, augmented: Tensor, third: Tensor) -> Tensor:
+    """Eq. 8: the mean over all N² entries of (Z¹Z²ᵀ − I)², where Z = V W₃.
+
+    Parameters
+    ----------
+    clean, augmented : Tensor of shape (N, width)
+        V¹ and V².
+    third : Tensor of shape (width, width)
+        W₃.
+    """
+    weights = third.to(clean.dtype)
+    metric = product(weights, weights.T)
+    return cast(Tensor, _Redundancy.apply(clean, augmented, metric))
+
+
+class _Redundancy(torch.autograd.Function):
+    """Eq. 8 from Gram matrices, in six products that involve N where autograd takes nine.
+
+    With M = W₃W₃ᵀ, Gᵥ = VᵥᵀVᵥ and D = V₁ − V₂:
+
+        ‖Z¹Z²ᵀ − I‖² = tr(G₁MG₂M) − ⟨G₁ + G₂ − DᵀD, M⟩ + N
+    """
+
+    @staticmethod
+    def forward(ctx: Any, first: Tensor, second: Tensor, metric: Tensor) -> Tensor:
+        n, wide = len(first), torch.promote_types(first.dtype, torch.float32)
+        gap = first - second
+        gram_1, gram_2, gram_gap = (product(v.T, v) for v in (first, second, gap))
+        cross = gram_1.to(wide) + gram_2 - gram_gap
+        mixed_1, mixed_2 = product(gram_1, metric), product(gram_2, metric)
+        ctx.save_for_backward(first, second, gap, metric, gram_2, mixed_1, mixed_2, cross)
+        return ((mixed_1.to(wide) * mixed_2.T).sum() - (cross * metric).sum() + n) / n**2
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        first, second, gap, metric, gram_2, mixed_1, mixed_2, cross = ctx.saved_tensors
+        scale = grad / len(first) ** 2
+        pull = product(gap, metric * (2 * scale))
+        of_first = product(first, (product(metric, mixed_2) - metric) * (2 * scale)).add_(pull)
+        of_second = product(second, (product(metric, mixed_1) - metric) * (2 * scale)).sub_(pull)
+        half = product(mixed_1, gram_2).to(cross.dtype)
+        return of_first, of_second, (half + half.T - cross) * scale

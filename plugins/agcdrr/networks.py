@@ -1,0 +1,81 @@
+"""The two sub-networks of AGC-DRR.
+
+Both hold a three-layer encoder (Eq. 1), with tanh applied before propagation:
+
+    Z = Ā Ā tanh(Ā tanh(X W₁) W₂) W₃
+
+Products are regrouped so that the wide ones run once. P = tanh(X W₁) W₂ does not involve the
+graph, so every view shares it, and W₃ folds into whatever reads Z, so training never forms Z.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from graphclust.nn import Pattern, product, tanh, tanh_product
+
+
+def _glorot(rows: int, cols: int, generator: torch.Generator) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, cols), generator=generator))
+
+
+class Encoder(nn.Module):
+    """Layers of 2·width, width and width units, without bias."""
+
+    def __init__(self, n_inputs: int, width: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.first = _glorot(n_inputs, 2 * width, generator)
+        self.second = _glorot(2 * width, width, generator)
+        self.third = _glorot(width, width, generator)
+
+    def project(self, inputs: Tensor) -> Tensor:
+        """P = tanh(X W₁) W₂, in the dtype of `inputs`."""
+        dtype = inputs.dtype
+        return product(tanh_product(inputs, self.first.to(dtype)), self.second.to(dtype))
+
+
+def hidden(pattern: Pattern, view: Tensor, projected: Tensor) -> Tensor:
+    """U = tanh(Ā P), the last non-linear layer."""
+    return tanh(pattern.multiply(view, projected))
+
+
+def two_hops(pattern: Pattern, view: Tensor, signal: Tensor) -> Tensor:
+    """Ā Ā S. With U as the signal this is V, the embedding before W₃."""
+    return pattern.multiply(view, pattern.multiply(view, signal))
+
+
+def read_out(pattern: Pattern, view: Tensor, units: Tensor, folded: Tensor) -> Tensor:
+    """Z W from U and `folded` = W₃ W, propagating at W's few columns instead of Z's many."""
+    return two_hops(pattern, view, product(units, folded.to(units.dtype)).to(folded.dtype))
+
+
+class ClusteringNetwork(nn.Module):
+    """N₂: an encoder and the linear head of Eq. 4, shared by both views."""
+
+    def __init__(self, n_inputs: int, width: int, k: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.encoder = Encoder(n_inputs, width, generator)
+        bound = width**-0.5
+        self.head = nn.Parameter(torch.empty(width, k).uniform_(-bound, bound, generator=generator))
+        self.bias = nn.Parameter(torch.empty(k).uniform_(-bound, bound, generator=generator))
+
+    def memberships(self, pattern: Pattern, view: Tensor, units: Tensor) -> Tensor:
+        """C = softmax(Z W + b) of Eq. 4."""
+        folded = self.encoder.third @ self.head
+        return (read_out(pattern, view, units, folded) + self.bias).softmax(dim=1)
+
+
+class EdgeLearner(nn.Module):
+    """N₁: an encoder, and the linear map of Eq. 9 from a pair of embeddings to an edge's logit."""
+
+    def __init__(self, n_inputs: int, width: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.encoder = Encoder(n_inputs, width, generator)
+        self.head = _glorot(2 * width, 1, generator)
+        self.bias = nn.Parameter(torch.zeros(()))
+
+    def keep_probability(self, pattern: Pattern, view: Tensor, inputs: Tensor) -> Tensor:
+        """w of Eq. 9 for each entry (i, j), whose logit is a number for i plus a number for j."""
+        units = hidden(pattern, view, self.encoder.project(inputs))
+        ends = read_out(pattern, view, units, self.encoder.third @ self.head.view(2, -1).T)
+        centre, neighbour = (pattern.at_rows(end) for end in ends.unbind(1))
+        return (centre + pattern.transpose(neighbour) + self.bias).sigmoid()

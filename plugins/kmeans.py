@@ -1,0 +1,45 @@
+"""K-means on the node features."""
+
+from typing import Any, Literal
+
+from sklearn import cluster
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import StandardScaler, normalize
+
+from graphclust import Choice, Clusterer, Graph, Int, param
+
+
+class KMeans(Clusterer):
+    """K-means on the node features alone: the baseline that ignores the edges.
+
+    Examples
+    --------
+    >>> graph = Graph([[0] * 3] * 3, features=[[9.0], [0.0], [1.0]])
+    >>> KMeans(n_clusters=2).fit_predict(graph)
+    array([1, 0, 0])
+    """
+
+    needs_features = True
+
+    scaling: Literal["none", "unit", "standard", "tfidf"] = param(
+        "none",
+        search=Choice("none", "unit", "standard", "tfidf"),
+        doc="Rows at unit length, columns at unit variance, or TF-IDF with unit rows.",
+    )
+    n_init: int = param(10, ge=1, search=Int(1, 20), doc="Restarts; the lowest inertia wins.")
+    max_iter: int = param(300, ge=1, doc="Most iterations in one restart.")
+
+    def cluster(self, graph: Graph) -> Any:
+        features = graph.features
+        if self.scaling == "unit":
+            features = normalize(features)
+        elif self.scaling == "standard":
+            features = StandardScaler(with_mean=False).fit_transform(features)
+        elif self.scaling == "tfidf":
+            features = TfidfTransformer().fit_transform(features)
+        return cluster.KMeans(
+            self.n_clusters,
+            n_init=self.n_init,
+            max_iter=self.max_iter,
+            random_state=self.random_state,
+        ).fit_predict(features)

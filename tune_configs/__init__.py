@@ -1,0 +1,1 @@
+"""Configs that ship with graphclust; ``--config NAME`` finds them by name."""

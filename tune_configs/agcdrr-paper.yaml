@@ -1,0 +1,6 @@
+# The settings of Gong et al., IJCAI 2022, over their ten seeds:
+#   graphclust run dblp --config agcdrr-paper
+version: 1
+method: agcdrr
+seeds: 10
+params: {epochs: 200, lam: 1.0, lr: 5.0e-4, edge_lr: 1.0e-4, pca_dim: 50, width: 500}
