@@ -1,0 +1,34 @@
+"""The ``graphclust`` command. Heavy imports happen inside the commands."""
+
+import signal
+from typing import Any
+
+import click
+
+from graphclust.cli import commands
+from graphclust.errors import GraphclustError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # Like Ctrl-C, SIGTERM then closes the MLflow runs and stops Ray on the way out.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except GraphclustError as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@click.group(
+    cls=_Group,
+    commands=[commands.run, commands.tune, commands.methods, commands.ui],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="graphclust")
+def main() -> None:
+    """Cluster attributed graphs, tune without labels, and track every trial in MLflow."""

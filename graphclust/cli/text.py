@@ -1,0 +1,57 @@
+"""Results as text for people."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graphclust.experiments.results import RunResult, TuneResult
+
+
+def run_summary(result: "RunResult") -> str:
+    seeds, spread = list(result.fits), result.metrics_std
+    over = f"seed {seeds[0]}" if len(seeds) == 1 else f"mean of seeds {seeds[0]} to {seeds[-1]}"
+    lines = [f"{result.method} on {result.dataset.name}: {result.clusters} clusters ({over})"]
+    for name, value in result.metrics.items():
+        lines.append(f"  {name:<12} {value:.4f}" + (f" ± {spread[name]:.4f}" if seeds[1:] else ""))
+    reused = f" (reusing {', '.join(result.reused_stages)})" if result.reused_stages else ""
+    lines.append(f"  {'fit time':<12} {result.fit_seconds:.2f} s{reused}")
+    if result.run_id:
+        lines.append(f"  {'MLflow run':<12} {result.run_id}")
+    return "\n".join(lines)
+
+
+def tune_summary(result: "TuneResult") -> str:
+    counts = ", ".join(f"{n} {state}" for state, n in result.table["state"].value_counts().items())
+    labels = "chosen with the true labels" if result.used_labels else "no labels used"
+    lines = [
+        f"Study {result.name}: {counts}.",
+        f"Best by {result.objective} ({labels}): trial {result.best_trial}. On fresh seeds:",
+        run_summary(result.best),
+        f"Repeat it with:\n  {result.command}",
+    ]
+    if result.run_id:
+        lines.append("See every trial with:\n  graphclust ui")
+    return "\n".join(lines)
+
+
+def method_list(methods: list[dict[str, Any]]) -> str:
+    width = max((len(method["name"]) for method in methods), default=0)
+    return "\n".join(
+        f"{method['name']:<{width}}  {method.get('error') or method['summary']}"
+        for method in methods
+    )
+
+
+def method_details(method: dict[str, Any]) -> str:
+    traits = {
+        "needs_features": "needs features",
+        "needs_k": "needs k",
+        "uses_weights": "uses edge weights",
+        "uses_gpu": "can use a GPU",
+    }
+    lines = [f"{method['name']}: {method['summary']}"]
+    lines.append("; ".join(words for flag, words in traits.items() if method[flag]))
+    for spec in method["params"]:
+        searched = f"; tuned over {spec['search']}" if spec["search"] else ""
+        lines += ["", f"  {spec['name']} = {spec['default']}", f"      {spec['doc']}"]
+        lines.append(f"      Takes {spec['allowed']}{searched}.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Running and tuning methods. No other package imports Ray or Optuna."""

@@ -1,0 +1,126 @@
+"""The settings of a run or study, and the YAML files that hold them."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from graphclust.errors import InputError, unknown
+from graphclust.params import Param
+
+VERSION = 1
+
+_WHOLE_NUMBERS = {
+    "k": {"ge": 1},
+    "seed": {"ge": 0, "lt": 2**31},
+    "seeds": {"ge": 1},
+    "trials": {"ge": 1},
+    "gpus": {"ge": 0},
+}
+_UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"(\d+(?:\.\d+)?)\s*(sec|min|[smhd])\s*"
+
+
+@dataclass(frozen=True)
+class Config:
+    """What was asked for; None leaves a choice to its default. The fields are a file's keys."""
+
+    method: Any = None
+    data: Any = None
+    k: int | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    seeds: int | None = None
+    trials: int | None = None
+    time_budget: float | None = None
+    objective: str | None = None
+    gpus: int | None = None
+    space: dict[str, Any] = field(default_factory=dict)
+
+    def updated(self, **given: Any) -> "Config":
+        """Check the values that are not None, and lay them over this config's."""
+        changes = {key: value for key, value in given.items() if value is not None}
+        for key, value in changes.items():
+            if key in _WHOLE_NUMBERS:
+                changes[key] = Param(None, _WHOLE_NUMBERS[key], None, "", key, int).parse(value)
+            elif key == "time_budget":
+                changes[key] = parse_duration(value)
+            elif key in ("params", "space") and not isinstance(value, Mapping):
+                raise InputError(f"{key} must map parameter names to values, got {value!r}.")
+        params, space = changes.get("params", {}), changes.get("space", {})
+        for name in params.keys() & space.keys():
+            raise InputError(f"{name} is both fixed in params and searched in space. Drop one.")
+        changes["params"] = {**{k: v for k, v in self.params.items() if k not in space}, **params}
+        changes["space"] = {**{k: v for k, v in self.space.items() if k not in params}, **space}
+        return replace(self, **changes)
+
+    def write(self, path: Path) -> None:
+        given = {key: value for key, value in asdict(self).items() if value not in (None, {})}
+        text = yaml.safe_dump({"version": VERSION, **given}, sort_keys=False, allow_unicode=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def read_config(source: str | PathLike[str] | None) -> Config:
+    """Read a YAML file, or the shipped config of that name."""
+    if source is None:
+        return Config()
+    path = Path(source).expanduser()
+    if not path.is_file():
+        shipped = {
+            file.stem: file for file in Path(str(files("graphclust_configs"))).glob("*.yaml")
+        }
+        name = str(source).removesuffix(".yaml")
+        if name not in shipped:
+            raise unknown("config", str(source), shipped, "Or give the path of a YAML file.")
+        path = shipped[name]
+    try:
+        with path.open("rb") as stream:
+            return _from_document(yaml.load(stream, _Loader))
+    except (yaml.YAMLError, OSError, ValueError) as error:
+        raise InputError(f"Cannot use the config {source}. {error}") from None
+
+
+def parse_duration(value: Any) -> float:
+    """The seconds in ``90``, ``"90s"``, ``"10m"`` or ``"1h30m"``.
+
+    Examples
+    --------
+    >>> parse_duration("1h30m")
+    5400.0
+    """
+    text = re.sub(r"^([\d.]+)$", r"\1s", str(value).strip().lower())
+    seconds = math.fsum(float(n) * _UNITS[unit] for n, unit in re.findall(_AMOUNT, text))
+    if not re.fullmatch(f"(?:{_AMOUNT})+", text) or seconds == 0:
+        raise InputError(f"The time budget must be a time such as 90s, 10m or 2h, got {value!r}.")
+    return seconds
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would silently drop the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for at, (key, _) in enumerate(node.value):
+            if key.value in keys[:at]:
+                raise InputError(f"{key.value!r} appears twice (line {key.start_mark.line + 1}).")
+        return super().construct_mapping(node, deep)
+
+
+def _from_document(document: Any) -> Config:
+    if not isinstance(document, dict):
+        raise InputError("It must hold lines of the form 'key: value'.")
+    if (version := document.pop("version", VERSION)) != VERSION:
+        raise InputError(f"It has version {version!r}; this graphclust reads version {VERSION}.")
+    keys = [key.name for key in fields(Config)]
+    for key, value in document.items():
+        if key not in keys:
+            raise unknown("key", key, keys)
+        if key in ("method", "data", "objective") and not isinstance(value, str | None):
+            raise InputError(f"{key} must be text, got {value!r}.")
+    return Config().updated(**document)

@@ -1,0 +1,76 @@
+"""Running a `Study` on Ray Tune."""
+
+import sys
+from typing import Any
+
+from ray import cloudpickle, tune
+from ray.tune.experiment import Trial
+from ray.tune.search import ConcurrencyLimiter, Searcher
+
+from graphclust.experiments.ray_session import ray_session
+from graphclust.experiments.resources import Allocation, Machine
+from graphclust.experiments.study import Study
+from graphclust.experiments.worker import Worker
+from graphclust.registry import FILE_MODULE_PREFIX
+
+
+def schedule(study: Study, machine: Machine, allocation: Allocation) -> None:
+    """Run trials until the study wants no more."""
+    module = study.job.method.__module__
+    if module.startswith(FILE_MODULE_PREFIX):
+        cloudpickle.register_pickle_by_value(sys.modules[module])
+    with ray_session(machine) as scratch:
+        tune.run(
+            tune.with_parameters(Worker, job=study.job, threads=allocation.threads),
+            search_alg=ConcurrencyLimiter(_Proposals(study), allocation.concurrency),
+            stop=_Verdicts(study),
+            callbacks=[_Crashes(study)],
+            num_samples=-1,
+            resources_per_trial={"cpu": allocation.cpus_each, "gpu": allocation.gpus_each},
+            reuse_actors=True,
+            raise_on_failed_trial=False,
+            storage_path=str(scratch / "trials"),
+            trial_dirname_creator=lambda trial: trial.trial_id,
+            verbose=0,
+        )
+
+
+class _Hook:
+    """Connects one of Tune's extension points to the study."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self._study = study
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its hooks into snapshots that nothing reads; the study stays out."""
+        return {}
+
+
+class _Proposals(_Hook, Searcher):
+    def suggest(self, trial_id: str) -> Any:
+        trial = self._study.begin(trial_id)
+        return Searcher.FINISHED if trial is None else {"params": trial.params, "seed": trial.seed}
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        """The study has heard already, through `_Verdicts` or `_Crashes`."""
+
+    def save(self, checkpoint_path: str) -> None:
+        """Tune's snapshots are not used."""
+
+
+class _Verdicts(_Hook, tune.Stopper):
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        message = result["message"]
+        return self._study.hear(trial_id, message.reports, message.trace)
+
+    def stop_all(self) -> bool:
+        return self._study.out_of_time
+
+
+class _Crashes(_Hook, tune.Callback):
+    """Reports a worker that died, and so could not send a traceback."""
+
+    def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
+        trace = f"{trial.get_error()}\nThe worker process died; it may have run out of memory."
+        self._study.hear(trial.trial_id, [], trace)

@@ -1,0 +1,235 @@
+"""A search's bookkeeping: what to try next, when to stop, and who won. It knows nothing of Ray."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from graphclust.errors import TrialError
+from graphclust.experiments.job import Job
+from graphclust.experiments.objective import Objective
+from graphclust.experiments.pruning import is_hopeless
+from graphclust.experiments.ranking import rank
+from graphclust.experiments.space import Sampler
+from graphclust.experiments.trial import Report
+from graphclust.params import Range
+from graphclust.tracking.runs import Run, State
+
+# With only a time budget, a study in which nothing works would otherwise use all of it.
+GIVE_UP_AFTER = 10
+# The rest of the budget repeats the default and the best few other settings on further seeds.
+SEARCH_SHARE = 0.75
+MIN_SEARCH_TRIALS = 12
+CHALLENGERS = 3
+
+Setting: TypeAlias = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The most trials and seconds that a search may use; either may be infinite."""
+
+    trials: float
+    seconds: float
+
+
+@dataclass
+class Trial:
+    """One fit of a study.
+
+    `params` holds the searched parameters, `ticket` is None unless the sampler proposed them, and
+    `state` is None while the trial runs.
+    """
+
+    number: int
+    params: dict[str, Any]
+    seed: int
+    run: Run
+    ticket: int | None
+    state: State | None = None
+    fraction: float = 0.0
+    curve: list[tuple[float, float]] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    fit_seconds: float = 0.0
+    trace: str = ""
+
+    @property
+    def merit(self) -> float:
+        return self.curve[-1][1]
+
+    @property
+    def cause(self) -> str:
+        """The error that ends the traceback."""
+        lines = self.trace.strip().splitlines()
+        frames = [at for at, line in enumerate(lines) if line.startswith("  ")]
+        return " ".join(lines[max(frames, default=-1) + 1 :] or lines[-1:])
+
+
+class Study:
+    """The trials of one search, each recorded as a child of `record`.
+
+    Trials share one seed, so that they differ by their settings alone and can share stages. A
+    setting that comes up again gets the next seed, and is judged by its mean.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        space: dict[str, Range],
+        objective: Objective,
+        budget: Budget,
+        seed: int,
+        record: Run,
+    ) -> None:
+        self.job, self.objective, self.budget, self.record = job, objective, budget, record
+        self.trials: list[Trial] = []
+        self.leader: Trial | None = None
+        self.on_change: Callable[[Trial], None] = lambda trial: None
+        self._seed, self._started = seed, time.monotonic()
+        self._sampler = Sampler(space, job.params, seed)
+        self._running: dict[str, Trial] = {}
+        self._finished: list[Trial] = []
+        self._by_setting: dict[Setting, list[Trial]] = defaultdict(list)
+        self._ranking: list[Setting] = []
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether the time is up. It is not before one trial has finished."""
+        return bool(self._finished) and self._time_used >= 1
+
+    @property
+    def fraction(self) -> float:
+        done = sum(1 if trial.state else trial.fraction for trial in self.trials)
+        return min(1.0, max(done / self.budget.trials, self._time_used))
+
+    @property
+    def unused_seed(self) -> int:
+        return max(trial.seed for trial in self.trials) + 1
+
+    def begin(self, key: str) -> Trial | None:
+        """Start the next trial under `key`, or return None if there are to be no more."""
+        failures = len(self.trials) - len(self._running) if not self._finished else 0
+        given_up = failures >= GIVE_UP_AFTER and math.isinf(self.budget.trials)
+        if len(self.trials) >= self.budget.trials or self.out_of_time or given_up:
+            return None
+        number, ticket = len(self.trials), None
+        if self._confirming:
+            params = self._least_tried_contender()
+        else:
+            ticket, params = self._sampler.ask()
+        repeats = self._by_setting[_setting(params)]
+        seed = self._seed + len(repeats)
+        logged = self.job.with_params(params).logged_params(seed=seed)
+        run = self.record.child(f"trial-{number}", logged, {"kind": "trial", "trial": number})
+        trial = self._running[key] = Trial(number, params, seed, run, ticket)
+        self.trials.append(trial)
+        repeats.append(trial)
+        return trial
+
+    def hear(self, key: str, reports: Iterable[Report], trace: str | None = None) -> bool:
+        """Take in a trial's reports, and any traceback. Return whether the trial has ended."""
+        trial = self._running.get(key)
+        if trial is None:
+            return True
+        for report in reports:
+            report.log_to(trial.run)
+            trial.fraction, trial.fit_seconds = report.fraction, report.fit_seconds
+            if report.scores:
+                trial.scores = report.scores
+                trial.curve.append((report.fraction, self.objective.merit(report.scores)))
+        if trace is not None:
+            trial.trace = trace
+            self._end(key, "failed")
+        elif trial.fraction >= 1:
+            self._end(key, "finished")
+        elif self._is_prunable(trial):
+            self._end(key, "pruned")
+        else:
+            self.on_change(trial)
+        return trial.state is not None
+
+    def close(self) -> None:
+        """End the trials that are still running, as stopped."""
+        for key in list(self._running):
+            self._end(key, "stopped")
+
+    def winner(self) -> Trial:
+        if self.leader is not None:
+            return self.leader
+        failed = [trial for trial in self.trials if trial.state == "failed"]
+        cause = f" The first, trial {failed[0].number}: {failed[0].cause}" if failed else ""
+        error = TrialError(f"All {len(failed)} trials failed.{cause}")
+        error.add_note(failed[0].trace if failed else "")
+        raise error
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "trial": trial.number,
+                "state": trial.state,
+                "seed": trial.seed,
+                **{f"params.{name}": value for name, value in trial.params.items()},
+                **trial.scores,
+                "fraction": trial.fraction,
+                "fit_seconds": trial.fit_seconds,
+                "used_labels": self.objective.uses_labels,
+                "error": trial.cause,
+                "run_id": trial.run.id,
+            }
+            for trial in self.trials
+        )
+
+    @property
+    def _time_used(self) -> float:
+        return (time.monotonic() - self._started) / self.budget.seconds
+
+    @property
+    def _confirming(self) -> bool:
+        started = len(self.trials)
+        used = max(started / self.budget.trials, self._time_used)
+        return bool(self._ranking) and started >= MIN_SEARCH_TRIALS and used >= SEARCH_SHARE
+
+    def _least_tried_contender(self) -> dict[str, Any]:
+        default = _setting(self.trials[0].params)
+        contenders = [setting for setting in self._ranking if setting != default][:CHALLENGERS]
+        contenders += [default] if default in self._ranking else []
+        return min((self._by_setting[setting] for setting in contenders), key=len)[0].params
+
+    def _is_prunable(self, trial: Trial) -> bool:
+        """The default and repeats run to the end, because the ranking compares their means."""
+        first_try = trial.number > 0 and trial.seed == self._seed
+        return first_try and is_hopeless(trial.curve, [other.curve for other in self._finished])
+
+    def _rank(self) -> None:
+        """A setting that failed on any seed is left out, unless every setting did."""
+        groups = self._by_setting.items()
+        done = {s: [t.merit for t in trials if t.state == "finished"] for s, trials in groups}
+        merits = {setting: values for setting, values in done.items() if values}
+        broken = {_setting(trial.params) for trial in self.trials if trial.state == "failed"}
+        sound = {setting: values for setting, values in merits.items() if setting not in broken}
+        self._ranking = rank(sound or merits, _setting(self.trials[0].params))
+        if self._ranking:
+            self.leader = next(
+                trial for trial in self._by_setting[self._ranking[0]] if trial.state == "finished"
+            )
+
+    def _end(self, key: str, state: State) -> None:
+        trial = self._running[key]
+        trial.run.end(state, trial.trace or None)
+        del self._running[key]
+        trial.state = state
+        if trial.ticket is not None:
+            merit = trial.merit if state in ("finished", "pruned") else None
+            self._sampler.tell(trial.ticket, merit, pruned=state == "pruned")
+        if state == "finished":
+            self._finished.append(trial)
+        self._rank()
+        self.on_change(trial)
+
+
+def _setting(params: dict[str, Any]) -> Setting:
+    return tuple(params.values())

@@ -1,0 +1,80 @@
+"""Runs that are written to MLflow, in batches."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow.entities import Metric, Param, RunTag
+
+from graphclust.tracking.provenance import provenance
+from graphclust.tracking.runs import Run, State, Tracker
+from graphclust.tracking.settings import Settings
+from graphclust.tracking.store import open_store
+
+FLUSH_SECONDS = 2.0
+
+# MLflow has no status for pruning, which is a trial ending as planned; the tag `state` has.
+_STATUS = {"finished": "FINISHED", "pruned": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
+
+
+class MlflowTracker(Tracker):
+    def __init__(self, settings: Settings) -> None:
+        self.client, self.experiment_id = open_store(settings)
+        self.provenance = provenance()
+
+    def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
+        return MlflowRun(self, name, params, tags)
+
+
+class MlflowRun(Run):
+    id: str
+
+    def __init__(
+        self, tracker: MlflowTracker, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]
+    ) -> None:
+        self._tracker, self._client, self._inherited = tracker, tracker.client, tags
+        texts = {key: str(value) for key, value in {**tracker.provenance, **tags}.items()}
+        self.id = self._client.create_run(tracker.experiment_id, None, texts, name).info.run_id
+        self._params = [Param(key, str(value)) for key, value in params.items()]
+        self._metrics: list[Metric] = []
+        self._tags: dict[str, str] = {}
+        self._flush()
+
+    def child(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
+        tags = {**self._inherited, **tags, "mlflow.parentRunId": self.id}
+        return self._tracker.start(name, params, tags)
+
+    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        self._metrics += [Metric(key, value, now, step) for key, value in metrics.items()]
+        if time.monotonic() - self._flushed > FLUSH_SECONDS:
+            self._flush()
+
+    def tag(self, tags: Mapping[str, Any]) -> None:
+        self._tags |= {key: str(value) for key, value in tags.items()}
+
+    def save(self, name: str, write: Callable[[Path], object]) -> None:
+        with TemporaryDirectory() as folder:
+            write(Path(folder, name))
+            self._client.log_artifact(self.id, str(Path(folder, name)))
+
+    def end(self, state: State, trace: str | None = None) -> None:
+        self.tag({"state": state})
+        try:
+            if trace is not None:
+                self.tag({"error": trace.strip().splitlines()[-1][:500]})
+                self.save("traceback.txt", lambda path: path.write_text(trace, encoding="utf-8"))
+            self._flush()
+        except BaseException:
+            state = "failed"
+            raise
+        finally:
+            self._client.set_terminated(self.id, _STATUS[state])
+
+    def _flush(self) -> None:
+        tags = [RunTag(key, value) for key, value in self._tags.items()]
+        self._client.log_batch(self.id, self._metrics, self._params, tags)
+        self._metrics, self._params, self._tags = [], [], {}
+        self._flushed = time.monotonic()

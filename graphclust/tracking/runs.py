@@ -1,0 +1,52 @@
+"""What experiments need from a tracked run."""
+
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Literal, Self, TypeAlias
+
+State: TypeAlias = Literal["finished", "pruned", "failed", "stopped"]
+
+
+class Run:
+    """A run that records nothing; `MlflowRun` is the one that does.
+
+    As a context manager, it ends in the state that the block earned.
+    """
+
+    id: str | None = None
+
+    def child(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> "Run":
+        """Start a run nested under this one, with the tags that this one started with."""
+        return self
+
+    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        """Record metrics."""
+
+    def tag(self, tags: Mapping[str, Any]) -> None:
+        """Record tags."""
+
+    def save(self, name: str, write: Callable[[Path], object]) -> None:
+        """Record the file that `write` makes as the artifact `name`."""
+
+    def end(self, state: State, trace: str | None = None) -> None:
+        """Deliver what is buffered and close the run, keeping the traceback of a failure."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if isinstance(error, Exception):
+            self.end("failed", "".join(traceback.format_exception(error)))
+        else:
+            self.end("finished" if error is None else "stopped")
+
+
+class Tracker:
+    """Starts runs that record nothing; `MlflowTracker` starts ones that do."""
+
+    def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
+        return Run()

@@ -1,0 +1,61 @@
+"""Serving the MLflow UI on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from graphclust.errors import GraphclustError, InputError
+from graphclust.tracking.settings import find_settings
+
+HOST = "127.0.0.1"
+
+
+def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
+    """Serve the MLflow UI for the store that `run` and `tune` write to, until interrupted."""
+    settings = find_settings(tracking_uri)
+    if settings.uri.startswith(("http://", "https://")):
+        print(f"Runs go to an MLflow server, which has its own UI: {settings.shown}")
+        return
+    if not 0 < port < 2**16:
+        raise InputError(f"The port must be from 1 to 65535, got {port}.")
+    if _answers(port):
+        raise InputError(f"Port {port} is in use. Choose another with --port.")
+
+    from graphclust.tracking.store import open_store
+
+    _, experiment_id = open_store(settings)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
+    # The URI may hold a password, so it stays off the command line.
+    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
+    environment["MLFLOW_BACKEND_STORE_URI"] = settings.uri
+    server = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    try:
+        while server.poll() is None and not _answers(port):
+            time.sleep(0.1)
+        if server.poll() is None:
+            address = f"http://{HOST}:{port}/#/experiments/{experiment_id}/runs"
+            print(f"MLflow UI for {settings.shown}: {address}", flush=True)
+        if status := server.wait():
+            raise GraphclustError(f"The MLflow server stopped with status {status}.")
+    finally:
+        _stop(server)
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _stop(server: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        family = [*server.children(recursive=True), server]
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+        psutil.wait_procs(family, timeout=5)

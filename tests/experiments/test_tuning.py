@@ -1,0 +1,129 @@
+"""Studies on a real Ray, started once, with four logical GPUs."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphclust
+from graphclust.experiments.ray_session import ray_session
+from graphclust.experiments.resources import GB, Machine
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_ray(private_environment):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        with ray_session(Machine(cpus=2, ram_bytes=8 * GB, gpus=4)):
+            yield
+
+
+def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
+    small = ["-p", "epochs=20", "-p", "width=16"]
+    study = cli_json("tune", "agcdrr", "--gpus", 0, "--trials", 4, *small, "--out", "out.csv")
+    assert (study["objective"], study["used_labels"], study["failed"]) == ("score", False, 0)
+
+    client, parent = store(), study["run_id"]
+    trials = client.runs("trial")
+    assert len(trials) == study["trials"]
+    assert {run.data.tags["mlflow.parentRunId"] for run in trials} == {parent}
+    assert {run.info.status for run in [client.get_run(parent), *trials]} == {"FINISHED"}
+    defaults = graphclust.get_method("agcdrr")().get_params()
+    for name in ("lam", "lr", "edge_lr"):
+        values = [float(run.data.params[name]) for run in trials]
+        assert values[0] == defaults[name]
+        assert len(set(values)) > 1
+    assert len(client.get_metric_history(trials[0].info.run_id, "loss/adversary")) == 20
+
+    best, table = study["best"], pd.read_csv(client.artifact(parent, "trials.csv"))
+    assert table["run_id"].tolist() == [run.info.run_id for run in trials]
+    assert best["params"]["lr"] == table["params.lr"][study["best_trial"]]
+    assert len(best["seeds"]) == 3
+    assert not set(best["seeds"]) & set(table["seed"])
+    assert client.get_run(parent).data.metrics["nmi"] == best["metrics"]["nmi"]
+    assert client.artifact(parent, "loss.png").stat().st_size > 0
+    assert pd.read_csv(client.artifact(parent, "assignments.csv")).equals(pd.read_csv("out.csv"))
+
+    by_command = cli_json(*shlex.split(study["command"])[1:], "--no-track")
+    by_config = cli_json("run", "--config", client.artifact(parent, "config.yaml"), "--no-track")
+    assert by_command["metrics"] == by_config["metrics"] == best["metrics"]
+
+
+def test_a_default_outside_its_search_range_still_goes_first(toy):
+    result = graphclust.tune(toy("Smooth"), "demo", trials=6, track=False)
+    table = result.to_frame()
+    assert table["params.hops"][0] == 0
+    assert table["params.hops"][1:].between(1, 3).all()
+    assert not table.duplicated(["params.hops", "seed"]).any()
+    assert result.best.params["hops"] == table["params.hops"][result.best_trial]
+
+
+def test_labels_steer_a_search_only_when_asked(toy, easy, store):
+    shuffled = graphclust.Dataset(easy.graph, np.random.default_rng(0).permutation(easy.labels))
+    honest, misled = (graphclust.tune(toy("Climb"), data, trials=4) for data in (easy, shuffled))
+    assert honest.best.params == misled.best.params
+    assert np.array_equal(honest.best.labels, misled.best.labels)
+
+    guided = graphclust.tune(toy("Climb"), shuffled, trials=4, objective="nmi")
+    assert guided.best_trial == guided.to_frame()["nmi"].idxmax()
+    marks = [run.data.tags["used_labels"] for run in store().runs("study")]
+    assert (marks, guided.used_labels) == (["False", "False", "True"], True)
+
+
+def test_losers_are_pruned_and_conductance_is_minimised(toy, easy, store):
+    result = graphclust.tune(
+        toy("Climb"),
+        easy,
+        params={"pause": 0.02},
+        trials=12,
+        objective="conductance",
+        seeds=1,
+    )
+    table = result.to_frame()
+    pruned = table[table["state"] == "pruned"]
+    assert result.best.params["ceiling"] == table["params.ceiling"].max()
+    assert len(pruned) > 0
+    assert pruned["fraction"].between(0.5, 0.99).all()
+    assert [run.data.tags["state"] for run in store().runs("trial")] == table["state"].tolist()
+
+
+def test_failures_are_recorded_and_the_study_goes_on(toy, easy, store):
+    faults = {"fault": ["none", "raise", "nan", "die"]}
+    result = graphclust.tune(toy("Climb"), easy, space=faults, trials=8, seed=0)
+    client, table = store(), result.to_frame()
+    assert set(table["params.fault"]) == set(faults["fault"])
+    assert result.trials + result.failed == 8
+    causes = {"raise": "the toy broke", "nan": "NaN at step 7", "die": "worker process died"}
+    for _, row in table.iterrows():
+        cause = causes.get(row["params.fault"])
+        assert client.get_run(row["run_id"]).info.status == ("FAILED" if cause else "FINISHED")
+        if cause:
+            assert cause in row["error"]
+            assert cause in client.artifact(row["run_id"], "traceback.txt").read_text()
+
+
+@pytest.mark.parametrize("budget", [("--trials", 3), ("--time-budget", "1h")])
+def test_if_all_fail_the_command_fails_with_the_first_cause(cli, toy, store, budget):
+    result = cli("tune", toy("Climb"), "-p", "fault=raise", *budget)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "trial 0: ZeroDivisionError: the toy broke" in result.stderr.splitlines()[-1]
+    assert store().runs("study")[0].info.status == "FAILED"
+
+
+def test_a_time_budget_stops_a_long_trial_but_lets_one_finish(toy, easy, store):
+    space = {"pause": [600.0]}
+    result = graphclust.tune(toy("Climb"), easy, space=space, time_budget=0.001)
+    assert result.to_frame()["state"].tolist() == ["finished", "stopped"]
+    assert [run.info.status for run in store().runs("trial")] == ["FINISHED", "KILLED"]
+
+
+@pytest.mark.parametrize(("gpus", "devices"), [(None, 4), (2, 2)])
+def test_trials_spread_over_the_gpus(toy, easy, tmp_path, gpus, devices):
+    params = {"folder": str(tmp_path), "together": devices}
+    graphclust.tune(toy("Witness"), easy, params=params, gpus=gpus, trials=8, track=False)
+    seen = [json.loads(file.read_text()) for file in tmp_path.glob("*.json")]
+    workers = [each for each in seen if each["gpus"]]
+    assert len({each["gpus"] for each in workers}) == devices
+    assert {each["threads"] for each in workers} == {1}
