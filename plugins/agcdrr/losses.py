@@ -26,9 +26,7 @@ def latent_redundancy(clean: Tensor, augmented: Tensor, third: Tensor) -> Tensor
     third : Tensor of shape (width, width)
         W₃.
     """
-    weights = third.to(clean.dtype)
-    metric = product(weights, weights.T)
-    return cast(Tensor, _Redundancy.apply(clean, augmented, metric))
+    return cast(Tensor, _Redundancy.apply(clean, augmented, third.to(clean.dtype)))
 
 
 class _Redundancy(torch.autograd.Function):
@@ -40,21 +38,22 @@ class _Redundancy(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, first: Tensor, second: Tensor, metric: Tensor) -> Tensor:
+    def forward(ctx: Any, first: Tensor, second: Tensor, third: Tensor) -> Tensor:
         n, wide = len(first), torch.promote_types(first.dtype, torch.float32)
-        gap = first - second
+        gap, metric = first - second, product(third, third.T)
         gram_1, gram_2, gram_gap = (product(v.T, v) for v in (first, second, gap))
         cross = gram_1.to(wide) + gram_2 - gram_gap
         mixed_1, mixed_2 = product(gram_1, metric), product(gram_2, metric)
-        ctx.save_for_backward(first, second, gap, metric, gram_2, mixed_1, mixed_2, cross)
+        ctx.save_for_backward(first, second, third, gap, metric, gram_2, mixed_1, mixed_2, cross)
         return ((mixed_1.to(wide) * mixed_2.T).sum() - (cross * metric).sum() + n) / n**2
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        first, second, gap, metric, gram_2, mixed_1, mixed_2, cross = ctx.saved_tensors
-        scale = grad / len(first) ** 2
-        pull = product(gap, metric * (2 * scale))
-        of_first = product(first, (product(metric, mixed_2) - metric) * (2 * scale)).add_(pull)
-        of_second = product(second, (product(metric, mixed_1) - metric) * (2 * scale)).sub_(pull)
+        first, second, third, gap, metric, gram_2, mixed_1, mixed_2, cross = ctx.saved_tensors
+        scale = 2 * grad / len(first) ** 2
+        pull = product(gap, metric * scale)
+        of_first = product(first, (product(metric, mixed_2) - metric) * scale).add_(pull)
+        of_second = product(second, (product(metric, mixed_1) - metric) * scale).sub_(pull)
         half = product(mixed_1, gram_2).to(cross.dtype)
-        return of_first, of_second, (half + half.T - cross) * scale
+        of_metric = ((half + half.T - cross) * scale).to(third.dtype)
+        return of_first, of_second, product(of_metric, third)

@@ -47,7 +47,7 @@ class AGCDRR(IterativeClusterer):
         1.0, ge=0, search=Float(0.01, 10, log=True), doc="λ, the adversary's price for an edge."
     )
     lr: float = param(
-        5e-4, gt=0, search=Float(1.5e-4, 2e-3, log=True), doc="Clustering network's learning rate."
+        5e-4, gt=0, search=Float(2e-4, 3e-3, log=True), doc="Clustering network's learning rate."
     )
     edge_lr: float = param(
         1e-4, gt=0, search=Float(1e-5, 3e-3, log=True), doc="Edge learner's learning rate."
@@ -55,10 +55,12 @@ class AGCDRR(IterativeClusterer):
     pca_dim: int = param(
         50, ge=1, search=Choice(25, 50, 100, 200), doc="Principal components fed to the encoders."
     )
+    # Narrower networks train two to four times faster and score about the same, so a study tries
+    # the paper's width in its default trials only.
     width: int = param(
         500,
         ge=1,
-        search=Choice(256, 500),
+        search=Choice(128, 256),
         doc="Encoder layers have 2·width, width and width units.",
     )
     temperature: float = param(
