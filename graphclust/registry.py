@@ -92,6 +92,8 @@ def _from_file(name: str) -> Any:
     # Named by content, so that an edited file is loaded afresh.
     module_name = FILE_MODULE_PREFIX + hashlib.sha256(path.read_bytes()).hexdigest()[:12]
     if module_name not in sys.modules:
+        # As in a script, the file may import the modules beside it.
+        sys.path.append(str(path.resolve().parent))
         spec = spec_from_file_location(module_name, path)
         assert spec is not None and spec.loader is not None
         sys.modules[module_name] = module_from_spec(spec)

@@ -1,5 +1,7 @@
 """The ``graphclust`` command. Heavy imports happen inside the commands."""
 
+import atexit
+import gc
 import signal
 from typing import Any
 
@@ -32,3 +34,7 @@ class _Group(click.Group):
 @click.version_option(package_name="graphclust")
 def main() -> None:
     """Cluster attributed graphs, tune without labels, and track every trial in MLflow."""
+    # The libraries create millions of objects that live until exit. Sweeping them during the
+    # imports, and again at the end, would add seconds to every command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

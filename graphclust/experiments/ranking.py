@@ -13,11 +13,11 @@ def rank(merits: Mapping[Setting, Sequence[float]], default: Setting) -> list[Se
 
     The best of many tries is usually a lucky one. So each mean is lowered by its standard error,
     and the default's is raised by its own: another setting has to beat it by more than chance.
-    The spread is pooled over the settings that were repeated. The earlier setting wins a tie.
+    The spread is the mean over the settings that were repeated. The earlier setting wins a tie.
     """
     means = {setting: statistics.fmean(values) for setting, values in merits.items()}
-    squares = [(value - means[s]) ** 2 for s, values in merits.items() for value in values]
-    spread = math.sqrt(sum(squares) / max(1, len(squares) - len(means)))
+    spreads = [statistics.stdev(values) for values in merits.values() if len(values) > 1]
+    spread = statistics.fmean(spreads or [0])
 
     def cautious_mean(setting: Setting) -> float:
         error = spread / math.sqrt(len(merits[setting]))

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -56,6 +57,9 @@ def _embedded(machine: Machine, folder: Path) -> Iterator[None]:
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # Even when it is turned off, the dashboard starts and requests cloud metadata addresses.
         stack.enter_context(patch.object(Node, "start_api_server", lambda *_, **__: None))
+        # Workers find the modules that this process does, such as a plugin's helpers.
+        search_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
+        stack.enter_context(patch.dict(os.environ, PYTHONPATH=search_path))
         on_terminate = signal.getsignal(signal.SIGTERM)
         stack.callback(ray.shutdown, wait_for_processes=True)
         ray.init(

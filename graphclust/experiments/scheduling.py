@@ -1,6 +1,9 @@
 """Running a `Study` on Ray Tune."""
 
+import re
 import sys
+from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from ray import cloudpickle, tune
@@ -72,5 +75,8 @@ class _Crashes(_Hook, tune.Callback):
     """Reports a worker that died, and so could not send a traceback."""
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        trace = f"{trial.get_error()}\nThe worker process died; it may have run out of memory."
+        account = Path(trial.error_file).read_text().strip()
+        last_error = re.findall(r"^[\w.]+Error: .*", account, re.MULTILINE)[-1:]
+        cause = last_error[0] if last_error else "It crashed, or was killed for lack of memory."
+        trace = f"{indent(account, '  ')}\nThe worker process died. {cause}"
         self._study.hear(trial.trial_id, [], trace)
