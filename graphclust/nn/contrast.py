@@ -4,7 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
+
+from graphclust.nn.dense import product
 
 # Similarities per block. A block of 2 MB stays in a CPU's cache; a GPU wants few, large kernels.
 CPU_BLOCK, GPU_BLOCK = 2**19, 2**26
@@ -60,7 +62,7 @@ class _SumOfExponentials(torch.autograd.Function):
         for block, at, weight in _split(others, anchors, place, grad[:, None]):
             exponentials = _exponentials(block, others, at)
             of_anchors.append((others.T @ exponentials).T * weight)
-            of_others.addmm_(exponentials, block * weight)
+            of_others += product(exponentials, block * weight)
         return torch.cat(of_anchors), of_others, None
 
 
@@ -72,7 +74,6 @@ def _split(others: Tensor, *per_row: Tensor) -> list[tuple[Tensor, ...]]:
 def _exponentials(anchors: Tensor, others: Tensor, place: Tensor) -> Tensor:
     """Shape (others, anchors), with 0 for each positive pair."""
     # Rows that are not among the negatives write their 0 into a spare row.
-    padded = anchors.new_empty(len(others) + 1, len(anchors))
     # exp2 has a faster CPU kernel than exp.
-    torch.mm(others * 1.4426950408889634, anchors.T, out=padded[1:]).exp2_()
+    padded = product(pad(others * 1.4426950408889634, (0, 0, 1, 0)), anchors.T).exp2_()
     return padded.scatter_(0, place[None] + 1, 0.0)[1:]

@@ -29,6 +29,16 @@ def latent_redundancy(clean: Tensor, augmented: Tensor, third: Tensor) -> Tensor
     return cast(Tensor, _Redundancy.apply(clean, augmented, third.to(clean.dtype)))
 
 
+def _gram(rows: Tensor) -> Tensor:
+    """VᵀV. It is symmetric, so its lower left quarter is copied rather than computed."""
+    half = (rows.shape[1] + 1) // 2
+    left, right = rows[:, :half], rows[:, half:]
+    if rows.dtype != torch.bfloat16 or not right.numel():
+        return product(rows.T, rows)
+    top = left.T @ rows
+    return torch.cat([top, torch.cat([top[:, half:].T, right.T @ right], dim=1)])
+
+
 class _Redundancy(torch.autograd.Function):
     """Eq. 8 from Gram matrices, in six products that involve N where autograd takes nine.
 
@@ -41,7 +51,7 @@ class _Redundancy(torch.autograd.Function):
     def forward(ctx: Any, first: Tensor, second: Tensor, third: Tensor) -> Tensor:
         n, wide = len(first), torch.promote_types(first.dtype, torch.float32)
         gap, metric = first - second, product(third, third.T)
-        gram_1, gram_2, gram_gap = (product(v.T, v) for v in (first, second, gap))
+        gram_1, gram_2, gram_gap = map(_gram, (first, second, gap))
         cross = gram_1.to(wide) + gram_2 - gram_gap
         mixed_1, mixed_2 = product(gram_1, metric), product(gram_2, metric)
         ctx.save_for_backward(first, second, third, gap, metric, gram_2, mixed_1, mixed_2, cross)
