@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from graphclust.errors import GraphclustError as GraphclustError
     from graphclust.errors import InputError as InputError
     from graphclust.errors import TrialError as TrialError
+    from graphclust.experiments.measuring import dissimilarity as dissimilarity
     from graphclust.experiments.running import run as run
     from graphclust.experiments.tuning import tune as tune
     from graphclust.graph import Column as Column
     from graphclust.graph import Graph as Graph
+    from graphclust.pairwise import PairwiseClusterer as PairwiseClusterer
     from graphclust.params import Choice as Choice
     from graphclust.params import Float as Float
     from graphclust.params import Int as Int
@@ -31,9 +33,11 @@ _EXPORTS = {
     "clusterer": ["Clusterer"],
     "data": ["Dataset", "generate", "load"],
     "errors": ["GraphclustError", "InputError", "TrialError"],
+    "experiments.measuring": ["dissimilarity"],
     "experiments.running": ["run"],
     "experiments.tuning": ["tune"],
     "graph": ["Column", "Graph"],
+    "pairwise": ["PairwiseClusterer"],
     "params": ["Choice", "Float", "Int", "param"],
     "registry": ["get_method", "methods"],
     "tracking.server": ["ui"],

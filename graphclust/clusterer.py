@@ -124,15 +124,22 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def check(self, graph: Graph) -> dict[str, Any]:
         """Return the parameters as their declared types, or refuse a fit that cannot work."""
-        values = {name: spec.parse(getattr(self, name)) for name, spec in self.declared.items()}
+        values = self._check_inputs(graph)
         name, k = type(self).__name__, values["n_clusters"]
-        if self.needs_features and graph.features is None:
-            raise InputError(f"{name} needs node features, and this graph has none.")
-        if self.needs_k and k is None:
+        if k is None and not self.finds_k:
             raise InputError(f"{name} needs the number of clusters: set n_clusters.")
         if k is not None and k > graph.n_nodes:
             raise InputError(f"k is {k}, but the graph has only {graph.n_nodes} nodes.")
         return values
+
+    @property
+    def finds_k(self) -> bool:
+        """Whether these settings need no ``n_clusters``. Override it if that depends on them."""
+        return not self.needs_k
+
+    def unused_params(self, graph: Graph) -> set[str]:
+        """The parameters that have no effect on this graph, which a study then leaves alone."""
+        return set()
 
     def stage(self, compute: Callable[..., T], graph: Graph, **settings: Any) -> T:
         """Return ``compute(graph, seed, **settings)``, reusing an earlier trial's result.
@@ -149,6 +156,11 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def method_params(cls) -> dict[str, Param]:
         """The parameters particular to this method."""
         return {name: spec for name, spec in cls.declared.items() if name not in JOB_PARAMS}
+
+    def _check_inputs(self, graph: Graph) -> dict[str, Any]:
+        if self.needs_features and graph.features is None:
+            raise InputError(f"{type(self).__name__} needs node features, and this graph has none.")
+        return {name: spec.parse(getattr(self, name)) for name, spec in self.declared.items()}
 
     def _advance(self, graph: Graph, reports: int) -> Iterator[Progress]:
         yield Progress(0, 1.0, {}, np.asarray(self.cluster(graph)))

@@ -10,6 +10,7 @@ from typing import Any
 
 from graphclust.clusterer import Clusterer
 from graphclust.errors import InputError, unknown
+from graphclust.pairwise import PairwiseClusterer
 
 GROUP = "graphclust.methods"
 FILE_MODULE_PREFIX = "graphclust_file_"
@@ -59,6 +60,7 @@ def _describe(name: str) -> dict[str, Any]:
         "name": name,
         "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],
         **{flag: getattr(method, flag) for flag in flags},
+        "has_dissimilarity": issubclass(method, PairwiseClusterer),
         "params": [
             {
                 "name": spec.name,

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
+from functools import reduce
 from typing import Any
 
 import click
@@ -25,10 +26,9 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON obj
 _store = click.option(
     "--tracking-uri", metavar="URI", help="MLflow store, in place of mlflow.ini's."
 )
-_JOB: list[Decorator] = [
+_METHOD_ON_DATA: list[Decorator] = [
     click.argument("method", required=False),
     click.argument("data", required=False),
-    click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]"),
     click.option(
         "-p",
         "--param",
@@ -40,24 +40,25 @@ _JOB: list[Decorator] = [
     ),
     click.option("--seed", type=int, help="First seed.  [default: 0]"),
     click.option("--config", metavar="FILE", help="YAML settings, or a shipped config's name."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+]
+_CLUSTERING: list[Decorator] = [
+    click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]"),
     click.option("--out", metavar="FILE", help="Write each node's cluster to a CSV file."),
     click.option("--track/--no-track", default=True, help="Record in MLflow.  [default: track]"),
     _store,
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
     _json,
 ]
 
 
-def _job_options(command: Callable[..., None]) -> Callable[..., None]:
-    for decorate in reversed(_JOB):
-        command = decorate(command)
-    return command
+def _options(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda done, add: add(done), reversed(decorators), command)
 
 
 def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: Any) -> None:
     from graphclust.registry import is_method
 
-    as_json, method = options.pop("as_json"), options["method"]
+    as_json, method = options.pop("as_json", False), options["method"]
     if options["config"] and method and not options["data"] and not is_method(method):
         from graphclust.experiments.config import read_config
 
@@ -71,7 +72,7 @@ def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: 
 
 
 @click.command()
-@_job_options
+@_options(*_METHOD_ON_DATA, *_CLUSTERING)
 @click.option("--seeds", type=int, help="Fit this many seeds, and report the mean.  [default: 1]")
 @click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.  [default: auto]")
 def run(**options: Any) -> None:
@@ -83,7 +84,7 @@ def run(**options: Any) -> None:
 
 
 @click.command()
-@_job_options
+@_options(*_METHOD_ON_DATA, *_CLUSTERING)
 @click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]")
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
@@ -97,6 +98,15 @@ def tune(**options: Any) -> None:
     --objective says otherwise, the search uses no labels.
     """
     _perform(graphclust.tune, text.tune_summary, **options)
+
+
+@click.command()
+@_options(*_METHOD_ON_DATA)
+@click.option("--out", required=True, metavar="FILE", help="A .csv file, or .npy for all pairs.")
+@click.option("--neighbours", type=int, help="Keep only each node's nearest.  [default: all]")
+def dissimilarity(**options: Any) -> None:
+    """Write how unlike METHOD finds the nodes of DATA, without clustering them."""
+    _perform(graphclust.dissimilarity, lambda _: f"Wrote {options['out']}.", **options)
 
 
 @click.command()

@@ -47,6 +47,7 @@ def method_details(method: dict[str, Any]) -> str:
         "needs_k": "needs k",
         "uses_weights": "uses edge weights",
         "uses_gpu": "can use a GPU",
+        "has_dissimilarity": "has a dissimilarity",
     }
     lines = [f"{method['name']}: {method['summary']}"]
     lines.append("; ".join(words for flag, words in traits.items() if method[flag]))

@@ -1,11 +1,13 @@
-"""Writing results as CSV."""
+"""Writing results to files."""
 
 import os
 import re
 import uuid
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from graphclust.errors import GraphclustError, InputError
@@ -14,13 +16,15 @@ from graphclust.errors import GraphclustError, InputError
 _FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
 
 
-def check_output(out: str | os.PathLike[str] | None) -> Path | None:
+def check_output(
+    out: str | os.PathLike[str] | None, kinds: Sequence[str] = (".csv",)
+) -> Path | None:
     """Refuse a path that cannot be written, so that no work is lost to it later."""
     if out is None:
         return None
     path = Path(out).expanduser()
-    if path.suffix.lower() != ".csv":
-        raise InputError(f"Cannot write {out}: the output must be a .csv file.")
+    if path.suffix.lower() not in kinds:
+        raise InputError(f"Cannot write {out}: the output must be a {' or '.join(kinds)} file.")
     if path.is_dir():
         raise InputError(f"Cannot write {out}: it is a folder.")
     if not path.parent.is_dir():
@@ -31,12 +35,24 @@ def check_output(out: str | os.PathLike[str] | None) -> Path | None:
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Replace `path` in one step, so that it is never seen half written."""
     text = frame.select_dtypes(exclude="number")
     guarded = frame.assign(**{name: text[name].map(_as_text) for name in text})
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    _replace(path, lambda draft: guarded.to_csv(draft, index=False))
+
+
+def write_matrix(frame: pd.DataFrame, path: Path) -> None:
+    """Write the bare values as ``.npy``, or as CSV with the ids on both sides."""
+    if path.suffix.lower() == ".npy":
+        _replace(path, lambda draft: np.save(draft, frame.to_numpy()))
+    else:
+        _replace(path, frame.rename(index=_as_text, columns=_as_text).to_csv)
+
+
+def _replace(path: Path, write: Callable[[Path], object]) -> None:
+    """Replace `path` in one step, so that it is never seen half written."""
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
     try:
-        guarded.to_csv(draft, index=False)
+        write(draft)
         draft.replace(path)
     except OSError as error:
         raise GraphclustError(f"Cannot write {path}: {error.strerror}.") from error

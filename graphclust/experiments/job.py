@@ -72,31 +72,39 @@ class Job:
         }
 
 
-def plan_job(config: Config, console: Console, device: str = "auto") -> Job:
-    """Load the method and the data, and refuse whatever cannot work."""
+def load_job(config: Config, console: Console) -> Job:
+    """Load the method and the data, and check the parameters."""
     name, method = _resolve_method(config.method)
     if config.data is None:
         console.say("No data given, so using the generated demo graph.")
     dataset = load("demo" if config.data is None else config.data)
     if method.needs_features and dataset.graph.features is None:
         raise InputError(f"{name} needs node features, and {dataset.name} has none.")
-    k, k_source = config.k, "method" if config.k is None else "given"
-    if k is None and method.needs_k:
-        k, k_source = dataset.n_classes, "labels"
-        if k is None:
-            raise InputError(
-                f"{name} needs the number of clusters, and {dataset.name} has no labels to count. "
-                "Give it with -k."
-            )
     defaults = {key: spec.parse(spec.default) for key, spec in method.method_params().items()}
-    job = Job(name, method, dataset, k, k_source, defaults, device).with_params(config.params)
+    k_source = "method" if config.k is None else "given"
+    return Job(name, method, dataset, config.k, k_source, defaults).with_params(config.params)
+
+
+def plan_job(config: Config, console: Console, device: str = "auto") -> Job:
+    """Load a job, settle its k, and refuse a fit that cannot work."""
+    job = replace(load_job(config, console), device=device)
+    dataset, finds_k, about_k = job.dataset, job.estimator(0).finds_k, ""
+    if job.k is not None:
+        about_k = f"; k = {job.k}" + (f", but {job.name} may find another" if finds_k else "")
+    elif not finds_k:
+        if dataset.n_classes is None:
+            raise InputError(
+                f"{job.name} needs the number of clusters, and {dataset.name} has no labels to "
+                "count. Give it with -k."
+            )
+        job = replace(job, k=dataset.n_classes, k_source="labels")
+        about_k = f"; k = {job.k} (from the labels)"
     job.estimator(0).check(dataset.graph)
     if device not in ("auto", "cpu"):
         from graphclust.nn import resolve_device
 
         resolve_device(device)
-    origin = " (from the labels)" if k_source == "labels" else ""
-    console.say(f"{dataset}" + (f"; k = {k}{origin}" if k else ""))
+    console.say(f"{dataset}{about_k}")
     return job
 
 

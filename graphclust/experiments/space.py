@@ -23,8 +23,8 @@ RANDOM_TRIALS = 8
 
 def search_space(job: Job, config: Config) -> dict[str, Range]:
     """The method's declared ranges and the config's, less the parameters that are fixed."""
-    declared = job.method.method_params()
-    ranges = {name: spec.search for name, spec in declared.items() if spec.search is not None}
+    declared, unused = job.method.method_params(), job.estimator(0).unused_params(job.dataset.graph)
+    ranges = {n: spec.search for n, spec in declared.items() if spec.search and n not in unused}
     return {
         name: _checked(job.spec(name), given)
         for name, given in (ranges | config.space).items()

@@ -35,6 +35,8 @@ class Worker(tune.Trainable):
         threadpool_limits(threads)
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
+        if numba := sys.modules.get("numba"):
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
         self._runner = TrialRunner(self._job.dataset)
         self.reset_config(config)
 

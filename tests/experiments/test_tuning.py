@@ -127,3 +127,14 @@ def test_trials_spread_over_the_gpus(toy, easy, tmp_path, gpus, devices):
     workers = [each for each in seen if each["gpus"]]
     assert len({each["gpus"] for each in workers}) == devices
     assert {each["threads"] for each in workers} == {1}
+
+
+@pytest.mark.parametrize("features", ["words", None])
+def test_graphtrees_searches_what_matters_on_the_graph(features):
+    data = graphclust.generate(150, 3, degree=10, homophily=0.8, features=features, signal=0.5)
+    study = graphclust.tune("graphtrees", data, trials=5, track=False, quiet=True)
+    searched = {name.removeprefix("params.") for name in study.table if name.startswith("params.")}
+    about_attributes = {"attribute_trees", "leaf_share", "attribute_weight"} if features else set()
+    assert searched == {"structure_trees", "min_leaf", "perplexity", "final"} | about_attributes
+    assert (study.trials, study.failed) == (5, 0)
+    assert study.best.metrics["nmi"] > 0.85

@@ -10,7 +10,11 @@ import scipy.sparse as sp
 import graphclust
 from graphclust.memo import memo
 
-QUICK = {"agcdrr": {"width": 48, "epochs": 60, "lr": 2e-3, "negatives": 32}, "kmeans": {}}
+QUICK = {
+    "agcdrr": {"width": 48, "epochs": 60, "lr": 2e-3, "negatives": 32},
+    "mcl": {"inflation": 1.5},
+}
+DETERMINISTIC = {"mcl"}
 
 
 @pytest.fixture(params=[method["name"] for method in graphclust.methods()])
@@ -19,7 +23,7 @@ def name(request):
 
 
 def run(name, data, **options):
-    return graphclust.run(name, data, params=QUICK[name], track=False, quiet=True, **options)
+    return graphclust.run(name, data, params=QUICK.get(name), track=False, quiet=True, **options)
 
 
 def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
@@ -35,19 +39,19 @@ def test_the_seed_alone_decides_the_labels(name):
     first = run(name, "demo", seed=3).labels
     memo.clear()
     assert np.array_equal(first, run(name, "demo", seed=3).labels)
-    assert not np.array_equal(first, run(name, "demo", seed=4).labels)
+    assert np.array_equal(first, run(name, "demo", seed=4).labels) == (name in DETERMINISTIC)
 
 
 def test_scoring_along_the_way_changes_nothing(name):
     result = run(name, "demo")
-    estimator = graphclust.get_method(name)(4, **QUICK[name])
+    estimator = graphclust.get_method(name)(4, **QUICK.get(name, {}))
     assert np.array_equal(estimator.fit_predict(result.dataset.graph), result.labels)
 
 
 def test_shuffling_the_true_labels_changes_no_prediction(name):
-    demo = graphclust.load("demo")
-    shuffled = graphclust.Dataset(demo.graph, np.random.default_rng(0).permutation(demo.labels))
-    honest, misled = run(name, demo, seeds=2), run(name, shuffled, seeds=2)
+    data = graphclust.generate(300, 4, degree=8, homophily=0.7, signal=0.4)
+    shuffled = graphclust.Dataset(data.graph, np.random.default_rng(0).permutation(data.labels))
+    honest, misled = run(name, data, seeds=2), run(name, shuffled, seeds=2)
     assert np.array_equal(honest.labels, misled.labels)
     assert honest.metrics["score"] == misled.metrics["score"]
     assert honest.metrics["nmi"] > 5 * misled.metrics["nmi"]
@@ -67,5 +71,5 @@ def test_shuffling_the_true_labels_changes_no_prediction(name):
 )
 def test_survives_degenerate_graphs(name, adjacency, features, k):
     result = run(name, graphclust.Graph(adjacency, features), k=k)
-    assert 1 <= result.clusters <= k
+    assert 1 <= result.clusters <= (6 if result.estimator.finds_k else k)
     assert np.isfinite(list(result.metrics.values())).all()

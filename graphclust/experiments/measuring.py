@@ -1,0 +1,65 @@
+"""`dissimilarity`: a method's view of every pair of nodes, without clustering them."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphclust.clusterer import Clusterer
+from graphclust.data.writing import check_output, write_csv, write_matrix
+from graphclust.errors import InputError
+from graphclust.experiments.console import Console
+from graphclust.experiments.job import load_job
+from graphclust.experiments.running import combine
+from graphclust.pairwise import PairwiseClusterer
+from graphclust.registry import methods
+
+
+def dissimilarity(
+    method: str | type[Clusterer] | None = None,
+    data: Any = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    neighbours: int | None = None,
+    config: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Measure how unlike the nodes are, for a clusterer of your own. Nothing is tracked.
+
+    Parameters
+    ----------
+    method, data, params, seed, config, quiet
+        As for `run`.
+    neighbours : int, optional
+        Keep only each node's nearest, which needs no n × n matrix.
+    out : path, optional
+        A ``.csv`` file, or for the full matrix a ``.npy`` file.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A square frame with the node ids on both sides. With `neighbours`, the columns ``node``,
+        ``neighbour`` and ``dissimilarity``.
+    """
+    asked = combine(config, method, data=data, params=params, seed=seed)
+    console = Console(quiet)
+    path = check_output(out, (".csv", ".npy") if neighbours is None else (".csv",))
+    job = load_job(asked, console)
+    estimator, ids = job.estimator(asked.seed or 0), job.dataset.ids
+    if not isinstance(estimator, PairwiseClusterer):
+        able = [found["name"] for found in methods() if found.get("has_dissimilarity")]
+        raise InputError(f"{job.name} has no dissimilarity. Choose from: {', '.join(able)}.")
+    console.say(str(job.dataset))
+    matrix = estimator.dissimilarity(job.dataset.graph, neighbours)
+    if neighbours is None:
+        frame = pd.DataFrame(matrix, pd.Index(ids, name="node"), ids, copy=False)
+    else:
+        nodes, others = np.repeat(ids, np.diff(matrix.indptr)), ids[matrix.indices]
+        frame = pd.DataFrame({"node": nodes, "neighbour": others, "dissimilarity": matrix.data})
+    if path is not None:
+        (write_matrix if neighbours is None else write_csv)(frame, path)
+    return frame

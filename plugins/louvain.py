@@ -1,0 +1,41 @@
+"""Louvain, from scikit-network."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sknetwork import clustering
+
+from graphclust import Clusterer, Float, Graph, param
+
+
+class Louvain(Clusterer):
+    """Greedy modularity optimisation, level by level.
+
+    Blondel, Guillaume, Lambiotte and Lefebvre, "Fast unfolding of communities in large
+    networks", Journal of Statistical Mechanics 2008.
+
+    Examples
+    --------
+    >>> Louvain().fit_predict(Graph([[0, 1, 0], [1, 0, 0], [0, 0, 0]]))
+    array([0, 0, 1])
+    """
+
+    needs_k = False
+    uses_weights = True
+
+    resolution: float = param(
+        1.0, gt=0, search=Float(0.25, 4, log=True), doc="Above 1 favours smaller communities."
+    )
+
+    def cluster(self, graph: Graph) -> Any:
+        if graph.n_edges == 0:
+            return np.arange(graph.n_nodes)
+        return clustering.Louvain(
+            self.resolution,
+            modularity="newman",
+            shuffle_nodes=True,
+            return_probs=False,
+            return_aggregate=False,
+            random_state=self.random_state,
+        ).fit_predict(sp.csr_matrix(graph.adjacency))
