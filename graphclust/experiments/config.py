@@ -115,7 +115,7 @@ class _Loader(yaml.SafeLoader):
 def _from_document(document: Any) -> Config:
     if not isinstance(document, dict):
         raise InputError("It must hold lines of the form 'key: value'.")
-    if (version := document.pop("version", VERSION)) != VERSION:
+    if str(version := document.pop("version", VERSION)) != str(VERSION):
         raise InputError(f"It has version {version!r}; this graphclust reads version {VERSION}.")
     keys = [key.name for key in fields(Config)]
     for key, value in document.items():
