@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphclust.clusterer import Clusterer as Clusterer
     from graphclust.data import Dataset as Dataset
+    from graphclust.data import datasets as datasets
     from graphclust.data import generate as generate
     from graphclust.data import load as load
     from graphclust.errors import GraphclustError as GraphclustError
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 # Names resolve on first use, so that `--help` is instant and methods import without Ray or MLflow.
 _EXPORTS = {
     "clusterer": ["Clusterer"],
-    "data": ["Dataset", "generate", "load"],
+    "data": ["Dataset", "datasets", "generate", "load"],
     "errors": ["GraphclustError", "InputError", "TrialError"],
     "experiments.measuring": ["dissimilarity"],
     "experiments.running": ["run"],

@@ -58,6 +58,9 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Whether it gets edge weights; otherwise its adjacency is binary.
     uses_gpu : bool
         Whether it honours `device`.
+    provides : tuple of str
+        Which of ``embedding``, ``probabilities`` and ``edge_weights`` a fit sets, each with a
+        trailing underscore, and so can be exported.
     labels_ : ndarray of shape (n_nodes,)
         Clusters numbered from 0 by falling size; -1 is noise.
     reused_stages_ : list of str
@@ -78,6 +81,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     needs_k: ClassVar[bool] = True
     uses_weights: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
+    provides: ClassVar[tuple[str, ...]] = ()
     declared: ClassVar[dict[str, Param]] = {}
 
     n_clusters: int | None = param(None, ge=1, doc="Number of clusters, k.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import SupportsInt
 
 
 class GraphclustError(Exception):
@@ -27,3 +28,8 @@ def unknown(kind: str, name: object, known: Iterable[str], remedy: str = "") -> 
         remedy,
     ]
     return InputError(" ".join(part for part in parts if part))
+
+
+def counted(count: SupportsInt, thing: str) -> str:
+    """``1 loop``, ``1,200 loops``."""
+    return f"{int(count):,} {thing}{'s' * (int(count) != 1)}"

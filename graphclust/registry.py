@@ -55,7 +55,7 @@ def methods(name: str | None = None) -> list[dict[str, Any]]:
 
 def _describe(name: str) -> dict[str, Any]:
     method = get_method(name)
-    flags = ("needs_features", "needs_k", "uses_weights", "uses_gpu")
+    flags = ("needs_features", "needs_k", "uses_weights", "uses_gpu", "provides")
     return {
         "name": name,
         "summary": inspect.cleandoc(method.__doc__ or "").partition("\n")[0],

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,12 @@ def private_environment(tmp_path_factory):
     """A second guard: this file stops Ray asking for cloud metadata even if ours should fail."""
     home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    with pytest.MonkeyPatch.context() as patch:
+    # The port is held but never listened on, so that no test can download a real dataset.
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as nowhere:
+        nowhere.bind(("127.0.0.1", 0))
+        patch.setenv("GRAPHCLUST_MIRROR", f"http://127.0.0.1:{nowhere.getsockname()[1]}")
+        patch.setenv("GRAPHCLUST_CACHE", str(home / "cache"))
+        patch.setenv("no_proxy", "127.0.0.1")
         patch.setenv("HOME", str(home))
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHCLUST_DATA"):

@@ -28,7 +28,15 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[commands.run, commands.tune, commands.dissimilarity, commands.methods, commands.ui],
+    commands=[
+        commands.run,
+        commands.tune,
+        commands.dissimilarity,
+        commands.inspect,
+        commands.datasets,
+        commands.methods,
+        commands.ui,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="graphclust")

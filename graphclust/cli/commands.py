@@ -4,55 +4,13 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from functools import reduce
 from typing import Any
 
 import click
 
 import graphclust
+from graphclust.cli import options as shared
 from graphclust.cli import text
-
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
-
-
-def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise click.BadParameter(f"expected NAME=VALUE, got {pair!r}.")
-    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
-
-
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-_store = click.option(
-    "--tracking-uri", metavar="URI", help="MLflow store, in place of mlflow.ini's."
-)
-_METHOD_ON_DATA: list[Decorator] = [
-    click.argument("method", required=False),
-    click.argument("data", required=False),
-    click.option(
-        "-p",
-        "--param",
-        "params",
-        multiple=True,
-        metavar="NAME=VALUE",
-        callback=_pairs,
-        help="Fix a parameter; `graphclust methods METHOD` lists them.",
-    ),
-    click.option("--seed", type=int, help="First seed.  [default: 0]"),
-    click.option("--config", metavar="FILE", help="YAML settings, or a shipped config's name."),
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
-]
-_CLUSTERING: list[Decorator] = [
-    click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]"),
-    click.option("--out", metavar="FILE", help="Write each node's cluster to a CSV file."),
-    click.option("--track/--no-track", default=True, help="Record in MLflow.  [default: track]"),
-    _store,
-    _json,
-]
-
-
-def _options(*decorators: Decorator) -> Decorator:
-    return lambda command: reduce(lambda done, add: add(done), reversed(decorators), command)
 
 
 def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: Any) -> None:
@@ -72,19 +30,21 @@ def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: 
 
 
 @click.command()
-@_options(*_METHOD_ON_DATA, *_CLUSTERING)
+@shared.method_on_data
+@shared.clustering
 @click.option("--seeds", type=int, help="Fit this many seeds, and report the mean.  [default: 1]")
 @click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.  [default: auto]")
 def run(**options: Any) -> None:
     """Cluster DATA with one setting of METHOD.
 
-    DATA is an .npz file, a name in the folder GRAPHCLUST_DATA, or demo (the default).
+    DATA is a file, a dataset's name, or demo (the default).
     """
     _perform(graphclust.run, text.run_summary, **options)
 
 
 @click.command()
-@_options(*_METHOD_ON_DATA, *_CLUSTERING)
+@shared.method_on_data
+@shared.clustering
 @click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]")
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
@@ -94,15 +54,15 @@ def run(**options: Any) -> None:
 def tune(**options: Any) -> None:
     """Search METHOD's settings on DATA, and refit the best.
 
-    DATA is an .npz file, a name in the folder GRAPHCLUST_DATA, or demo (the default). Unless
+    DATA is a file, a dataset's name, or demo (the default). Unless
     --objective says otherwise, the search uses no labels.
     """
     _perform(graphclust.tune, text.tune_summary, **options)
 
 
 @click.command()
-@_options(*_METHOD_ON_DATA)
-@click.option("--out", required=True, metavar="FILE", help="A .csv file, or .npy for all pairs.")
+@shared.method_on_data
+@click.option("--out", required=True, metavar="FILE", help="A .npy or .csv matrix, or a table.")
 @click.option("--neighbours", type=int, help="Keep only each node's nearest.  [default: all]")
 def dissimilarity(**options: Any) -> None:
     """Write how unlike METHOD finds the nodes of DATA, without clustering them."""
@@ -110,8 +70,27 @@ def dissimilarity(**options: Any) -> None:
 
 
 @click.command()
+@shared.data
+@shared.as_json
+def inspect(as_json: bool, **options: Any) -> None:
+    """Show how DATA is understood: its counts, its columns' roles, and what was dropped."""
+    if options["data"] is None and options["features"] is None:
+        click.echo("No data given, so using the generated demo graph.", err=True)
+    found = graphclust.load(**options).describe()
+    click.echo(json.dumps(found) if as_json else text.inspection(found))
+
+
+@click.command()
+@shared.as_json
+def datasets(as_json: bool) -> None:
+    """List the named datasets, which download on first use."""
+    found = graphclust.datasets()
+    click.echo(json.dumps({"datasets": found}) if as_json else text.dataset_list(found))
+
+
+@click.command()
 @click.argument("name", required=False)
-@_json
+@shared.as_json
 def methods(name: str | None, as_json: bool) -> None:
     """List the methods, or the parameters of the method NAME."""
     with redirect_stdout(sys.stderr):
@@ -124,7 +103,7 @@ def methods(name: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.option("--port", default=5000, show_default=True, help="Port on 127.0.0.1.")
-@_store
+@shared.store
 def ui(port: int, tracking_uri: str | None) -> None:
     """Serve the MLflow UI for this folder's runs."""
     with suppress(KeyboardInterrupt):

@@ -33,6 +33,42 @@ def tune_summary(result: "TuneResult") -> str:
     return "\n".join(lines)
 
 
+def inspection(found: dict[str, Any]) -> str:
+    labels = f"{found['classes']}, on {found['labelled']:,} nodes" if found["classes"] else "none"
+    facts = {
+        "nodes": f"{found['nodes']:,}, from {', '.join(map(repr, found['first_ids']))}",
+        "edges": f"{found['edges']:,}, {'weighted' if found['weighted'] else 'unweighted'}",
+        "components": f"{found['components']:,}, the largest of {found['largest_component']:,}",
+        "isolated": f"{found['isolated']:,}",
+        "features": f"{found['features']:,}",
+        "classes": labels,
+    }
+    lines = [found["name"], *(f"  {name:<12} {fact}" for name, fact in facts.items())]
+    by_file: dict[str, dict[str, list[str]]] = {}
+    for column in found["columns"]:
+        by_file.setdefault(column["file"], {}).setdefault(column["role"], []).append(
+            column["column"]
+        )
+    for file, roles in by_file.items():
+        lines.append(f"Columns of {file}")
+        for role, names in roles.items():
+            more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+            lines.append(f"  {role:<24} {', '.join(map(repr, names[:20]))}{more}")
+    if found["notes"]:
+        lines += ["Notes", *(f"  {note}" for note in found["notes"])]
+    return "\n".join(lines)
+
+
+def dataset_list(datasets: list[dict[str, Any]]) -> str:
+    counts = "nodes", "edges", "features", "classes"
+    lines = [f"{'name':<11}{''.join(f'{count:>9}' for count in counts)}  on disk"]
+    for found in datasets:
+        sizes = "".join(f"{found[count]:>9,}" for count in counts)
+        here = "yes" if found["path"] else "no"
+        lines.append(f"{found['name']:<11}{sizes}  {here:<9}{found['about']}. {found['credit']}.")
+    return "\n".join(lines)
+
+
 def method_list(methods: list[dict[str, Any]]) -> str:
     width = max((len(method["name"]) for method in methods), default=0)
     return "\n".join(

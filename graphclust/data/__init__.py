@@ -2,6 +2,7 @@
 
 from graphclust.data.dataset import Dataset
 from graphclust.data.loading import load
+from graphclust.data.named import datasets
 from graphclust.data.synthetic import generate
 
-__all__ = ["Dataset", "generate", "load"]
+__all__ = ["Dataset", "datasets", "generate", "load"]

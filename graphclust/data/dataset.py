@@ -1,10 +1,15 @@
 """A graph together with what methods must not see."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.csgraph import connected_components
 
+from graphclust.data.parts import Parts, Role, from_matrix
+from graphclust.data.tables.table import as_text, to_column
 from graphclust.errors import InputError
 from graphclust.graph import Graph, Labels
 
@@ -16,17 +21,24 @@ class Dataset:
     ----------
     graph : Graph
     labels : array of shape (n_nodes,), optional
-        Numbers or text. A negative number, NaN or empty text marks an unlabelled node.
+        Numbers or text. NaN, empty text or a negative number marks an unlabelled node, unless
+        the classes are just -1 and 1.
     ids : array of shape (n_nodes,), optional
         By default the row numbers.
     name : str
-    source : str, optional
-        What `load` takes to read this dataset again.
 
     Attributes
     ----------
     labels : ndarray of shape (n_nodes,) or None
         Classes numbered from 0, and -1 where there is none.
+    origin : dict or None
+        The ``data``, ``features`` and ``labels`` that `load` was given, unless any was in memory.
+    options : dict
+        The options that it was given.
+    files : list of Path
+        What it was read from.
+    roles, notes : lists
+        What became of each column, and what was merged, dropped or assumed.
     """
 
     def __init__(
@@ -35,15 +47,48 @@ class Dataset:
         labels: ArrayLike | None = None,
         ids: ArrayLike | None = None,
         name: str = "graph",
-        source: str | None = None,
     ) -> None:
-        self.graph, self.name, self.source = graph, name, source
+        self.graph, self.name = graph, name
+        self.origin: dict[str, Any] | None = None
+        self.options: dict[str, Any] = {}
+        self.files: list[Path] = []
+        self.roles: list[Role] = []
+        self.notes: list[str] = []
         self.ids = np.arange(graph.n_nodes) if ids is None else self._per_node("ids", ids)
         self.labels = None if labels is None else _numbered(self._per_node("labels", labels))
 
     @property
     def n_classes(self) -> int | None:
         return None if self.labels is None else int(self.labels.max()) + 1
+
+    def describe(self) -> dict[str, Any]:
+        """What ``graphclust inspect`` shows."""
+        graph = self.graph
+        count, component = connected_components(graph.adjacency, connection="strong")
+        return {
+            "name": self.name,
+            "nodes": graph.n_nodes,
+            "edges": graph.n_edges,
+            "features": graph.n_features,
+            "classes": self.n_classes,
+            "labelled": 0 if self.labels is None else int((self.labels >= 0).sum()),
+            "isolated": int((np.diff(graph.adjacency.indptr) == 0).sum()),
+            "components": int(count),
+            "largest_component": int(np.bincount(component).max()),
+            "weighted": graph.weighted,
+            "first_ids": self.ids[:5].tolist(),
+            "columns": [role._asdict() for role in self.roles],
+            "notes": self.notes,
+        }
+
+    def parts(self) -> Parts:
+        """Take it apart, to be joined with other features or labels."""
+        edges, ids = sp.triu(self.graph.adjacency), as_text(to_column(self.ids)).combine_chunks()
+        numbered = np.array_equal(self.ids, np.arange(len(ids)))
+        more = {} if numbered else {"ids": ids, "whole_ids": self.ids.dtype.kind in "iu"}
+        return from_matrix(
+            self.name, edges, features=self.graph.features, labels=self.labels, **more
+        )
 
     def _per_node(self, what: str, values: ArrayLike) -> NDArray[Any]:
         array, n = np.asarray(values), self.graph.n_nodes
@@ -66,7 +111,8 @@ class Dataset:
 
 def _numbered(values: NDArray[Any]) -> Labels | None:
     if values.dtype.kind in "biuf":
-        known = values >= 0
+        two_signs = np.array_equal(np.unique(values[values == values]), [-1, 1])
+        known = values >= (-1 if two_signs else 0)
     else:
         present = np.not_equal(values.astype(object), np.array(None)) & (values == values)
         values = values.astype(str)

@@ -4,24 +4,26 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from graphclust.errors import GraphclustError, InputError
 
+TABLES = (".csv", ".parquet", ".xlsx")
+SHEET_ROWS = 2**20 - 1
+
 # What a spreadsheet could run. A plain -5 or @handle cannot, and stays as it is so that it joins.
 _FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def check_output(
-    out: str | os.PathLike[str] | None, kinds: Sequence[str] = (".csv",)
-) -> Path | None:
+def check_output(out: str | os.PathLike[str], kinds: Sequence[str]) -> Path:
     """Refuse a path that cannot be written, so that no work is lost to it later."""
-    if out is None:
-        return None
     path = Path(out).expanduser()
     if path.suffix.lower() not in kinds:
         raise InputError(f"Cannot write {out}: the output must be a {' or '.join(kinds)} file.")
@@ -34,21 +36,52 @@ def check_output(
     return path.resolve()
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    text = frame.select_dtypes(exclude="number")
-    guarded = frame.assign(**{name: text[name].map(_as_text) for name in text})
-    _replace(path, lambda draft: guarded.to_csv(draft, index=False))
+def check_contents(path: Path, inputs: Sequence[Path], ids: Any, rows: int) -> None:
+    """Refuse to overwrite an input, or to write what the format cannot hold."""
+    suffix = path.suffix.lower()
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise InputError(f"Cannot write {path}: it is an input. Choose another name.")
+    if suffix == ".xlsx" and rows > SHEET_ROWS:
+        raise InputError(f"Cannot write {path}: {rows:,} rows do not fit a sheet. Use .csv.")
+    for node in (
+        filter(_NOT_IN_XML.search, map(str, ids)) if suffix in (".xlsx", ".graphml") else ()
+    ):
+        raise InputError(f"Cannot write {path}: it cannot hold the id {node!r}. Use .csv.")
+
+
+def write_table(frame: pd.DataFrame, path: Path, ids: Sequence[str] = ()) -> None:
+    """Write in the format that the suffix names. In a sheet, the columns `ids` are text."""
+    if path.suffix.lower() == ".parquet":
+        replace_file(path, partial(frame.to_parquet, index=False))
+    elif path.suffix.lower() == ".xlsx":
+        replace_file(path, partial(_write_sheet, frame.astype(dict.fromkeys(ids, str))))
+    else:
+        text = frame.select_dtypes(exclude="number")
+        guarded = frame.assign(**{name: text[name].map(_as_text) for name in text})
+        replace_file(path, partial(guarded.to_csv, index=False))
+
+
+def write_graphml(nodes: pd.DataFrame, adjacency: sp.csr_array, path: Path) -> None:
+    """The first column of `nodes` has their ids, and the others become attributes."""
+    import networkx as nx
+
+    network, edges = nx.Graph(), sp.triu(adjacency)
+    ids = nodes.iloc[:, 0].astype(str).to_numpy()
+    network.add_nodes_from(zip(ids, nodes.iloc[:, 1:].to_dict("records"), strict=True))
+    ends = ids[edges.row], ids[edges.col]
+    network.add_weighted_edges_from(zip(*ends, edges.data.tolist(), strict=True))
+    replace_file(path, partial(nx.write_graphml, network, named_key_ids=True))
 
 
 def write_matrix(frame: pd.DataFrame, path: Path) -> None:
     """Write the bare values as ``.npy``, or as CSV with the ids on both sides."""
     if path.suffix.lower() == ".npy":
-        _replace(path, lambda draft: np.save(draft, frame.to_numpy()))
+        replace_file(path, lambda draft: np.save(draft, frame.to_numpy()))
     else:
-        _replace(path, frame.rename(index=_as_text, columns=_as_text).to_csv)
+        replace_file(path, frame.rename(index=_as_text, columns=_as_text).to_csv)
 
 
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
+def replace_file(path: Path, write: Callable[[Path], object]) -> None:
     """Replace `path` in one step, so that it is never seen half written."""
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
     try:
@@ -58,6 +91,24 @@ def _replace(path: Path, write: Callable[[Path], object]) -> None:
         raise GraphclustError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write_sheet(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("graphclust")
+
+    def text(value: str) -> Any:
+        cell = WriteOnlyCell(sheet, value)
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
+    sheet.append(list(frame))
+    for row in frame.itertuples(index=False):
+        sheet.append([text(value) if isinstance(value, str) else value for value in row])
+    book.save(path)
 
 
 def _as_text(cell: Any) -> Any:

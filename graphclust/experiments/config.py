@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from graphclust.data.options import Options
 from graphclust.errors import InputError, unknown
 from graphclust.params import Param
 
@@ -33,6 +34,9 @@ class Config:
 
     method: Any = None
     data: Any = None
+    features: Any = None
+    labels: Any = None
+    read: dict[str, Any] = field(default_factory=dict)
     k: int | None = None
     params: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
@@ -51,8 +55,13 @@ class Config:
                 changes[key] = Param(None, _WHOLE_NUMBERS[key], None, "", key, int).parse(value)
             elif key == "time_budget":
                 changes[key] = parse_duration(value)
-            elif key in ("params", "space") and not isinstance(value, Mapping):
-                raise InputError(f"{key} must map parameter names to values, got {value!r}.")
+            elif key in ("params", "space", "read") and not isinstance(value, Mapping):
+                raise InputError(f"{key} must map names to values, got {value!r}.")
+        if "data" in changes or ("features" in changes and self.data is None):
+            # The saved features and labels belong to the saved graph.
+            changes = {"features": None, "labels": None} | changes
+        read = {key: value for key, value in changes.get("read", {}).items() if value is not None}
+        changes["read"] = Options.parse(self.read | read).given()
         params, space = changes.get("params", {}), changes.get("space", {})
         for name in params.keys() & space.keys():
             raise InputError(f"{name} is both fixed in params and searched in space. Drop one.")
@@ -121,6 +130,8 @@ def _from_document(document: Any) -> Config:
     for key, value in document.items():
         if key not in keys:
             raise unknown("key", key, keys)
-        if key in ("method", "data", "objective") and not isinstance(value, str | None):
+        if key in ("method", "data", "features", "labels", "objective") and not isinstance(
+            value, str | None
+        ):
             raise InputError(f"{key} must be text, got {value!r}.")
     return Config().updated(**document)

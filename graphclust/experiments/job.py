@@ -14,6 +14,8 @@ from graphclust.metrics import SCORE_VERSION
 from graphclust.params import Param
 from graphclust.registry import get_method
 
+MAX_NOTES = 5
+
 _OPTION_FOR = dict(zip(JOB_PARAMS, ("-k", "--seed", "--device"), strict=True))
 
 
@@ -54,7 +56,10 @@ class Job:
         """The config that replays this job from any folder."""
         file, colon, class_name = self.name.rpartition(":")
         method = f"{Path(file).expanduser().resolve()}:{class_name}" if colon else self.name
-        return Config(method, self.dataset.source, self.k, self.params, seed, seeds)
+        origin, read = self.dataset.origin or {}, self.dataset.options
+        return Config(
+            method, **origin, read=read, k=self.k, params=self.params, seed=seed, seeds=seeds
+        )
 
     def logged_params(self, **more: Any) -> dict[str, Any]:
         """MLflow parameters. A method's own is prefixed where it shares a name with one of ours."""
@@ -75,11 +80,13 @@ class Job:
 def load_job(config: Config, console: Console) -> Job:
     """Load the method and the data, and check the parameters."""
     name, method = _resolve_method(config.method)
-    if config.data is None:
+    if config.data is None and config.features is None:
         console.say("No data given, so using the generated demo graph.")
-    dataset = load("demo" if config.data is None else config.data)
+    dataset = load(config.data, config.features, config.labels, **config.read)
     if method.needs_features and dataset.graph.features is None:
-        raise InputError(f"{name} needs node features, and {dataset.name} has none.")
+        raise InputError(
+            f"{name} needs node features, and {dataset.name} has none. Give them with --features."
+        )
     defaults = {key: spec.parse(spec.default) for key, spec in method.method_params().items()}
     k_source = "method" if config.k is None else "given"
     return Job(name, method, dataset, config.k, k_source, defaults).with_params(config.params)
@@ -105,6 +112,9 @@ def plan_job(config: Config, console: Console, device: str = "auto") -> Job:
 
         resolve_device(device)
     console.say(f"{dataset}{about_k}")
+    if dataset.notes:
+        more = "; `graphclust inspect` shows more" if dataset.notes[MAX_NOTES:] else ""
+        console.say(f"Note: {'; '.join(dataset.notes[:MAX_NOTES])}{more}.")
     return job
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphclust.clusterer import Clusterer
-from graphclust.data.writing import check_output, write_csv, write_matrix
+from graphclust.data.writing import TABLES, check_contents, check_output, write_matrix, write_table
 from graphclust.errors import InputError
 from graphclust.experiments.console import Console
 from graphclust.experiments.job import load_job
@@ -21,23 +21,26 @@ def dissimilarity(
     method: str | type[Clusterer] | None = None,
     data: Any = None,
     *,
+    features: Any = None,
+    labels: Any = None,
     params: Mapping[str, Any] | None = None,
     seed: int | None = None,
     neighbours: int | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
     quiet: bool = False,
+    **read: Any,
 ) -> pd.DataFrame:
     """Measure how unlike the nodes are, for a clusterer of your own. Nothing is tracked.
 
     Parameters
     ----------
-    method, data, params, seed, config, quiet
+    method, data, features, labels, params, seed, config, quiet, **read
         As for `run`.
     neighbours : int, optional
         Keep only each node's nearest, which needs no n × n matrix.
     out : path, optional
-        A ``.csv`` file, or for the full matrix a ``.npy`` file.
+        ``.csv`` or ``.npy``; with `neighbours`, ``.csv``, ``.parquet`` or ``.xlsx``.
 
     Returns
     -------
@@ -45,14 +48,17 @@ def dissimilarity(
         A square frame with the node ids on both sides. With `neighbours`, the columns ``node``,
         ``neighbour`` and ``dissimilarity``.
     """
-    asked = combine(config, method, data=data, params=params, seed=seed)
+    asked = combine(config, method, data=data, features=features, labels=labels, read=read)
+    asked = asked.updated(params=params, seed=seed)
     console = Console(quiet)
-    path = check_output(out, (".csv", ".npy") if neighbours is None else (".csv",))
+    path = None if out is None else check_output(out, TABLES if neighbours else (".csv", ".npy"))
     job = load_job(asked, console)
     estimator, ids = job.estimator(asked.seed or 0), job.dataset.ids
     if not isinstance(estimator, PairwiseClusterer):
         able = [found["name"] for found in methods() if found.get("has_dissimilarity")]
         raise InputError(f"{job.name} has no dissimilarity. Choose from: {', '.join(able)}.")
+    if path is not None:
+        check_contents(path, job.dataset.files, ids, len(ids) * (neighbours or 1))
     console.say(str(job.dataset))
     matrix = estimator.dissimilarity(job.dataset.graph, neighbours)
     if neighbours is None:
@@ -60,6 +66,8 @@ def dissimilarity(
     else:
         nodes, others = np.repeat(ids, np.diff(matrix.indptr)), ids[matrix.indices]
         frame = pd.DataFrame({"node": nodes, "neighbour": others, "dissimilarity": matrix.data})
-    if path is not None:
-        (write_matrix if neighbours is None else write_csv)(frame, path)
+    if path is not None and neighbours is None:
+        write_matrix(frame, path)
+    elif path is not None:
+        write_table(frame, path, ["node", "neighbour"])
     return frame

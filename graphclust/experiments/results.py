@@ -4,10 +4,12 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from graphclust.clusterer import Clusterer
 from graphclust.data import Dataset
+from graphclust.errors import InputError
 from graphclust.experiments.trial import Report
 from graphclust.graph import Labels
 from graphclust.metrics import SCORE_VERSION
@@ -61,8 +63,27 @@ class RunResult:
         return sorted({stage for fit in self.fits.values() for stage in fit.reused_stages})
 
     def assignments(self) -> pd.DataFrame:
-        """The columns ``node`` and ``cluster``, with a row for each node."""
-        return pd.DataFrame({"node": self.dataset.ids, "cluster": self.labels})
+        """``node`` and ``cluster``; and ``confidence`` if the method gives probabilities."""
+        frame = pd.DataFrame({"node": self.dataset.ids, "cluster": self.labels})
+        if (chances := getattr(self.estimator, "probabilities_", None)) is not None:
+            own = chances[np.arange(len(frame)), self.labels]
+            frame["confidence"] = np.where(self.labels >= 0, own, 0).astype(np.float64).round(6)
+        return frame
+
+    def embedding(self) -> pd.DataFrame:
+        """``node``, then ``dim_0``, ``dim_1``, ..."""
+        return self._by_node("embedding", "dim_")
+
+    def probabilities(self) -> pd.DataFrame:
+        """``node``, then ``cluster_0``, ``cluster_1``, ..."""
+        return self._by_node("probabilities", "cluster_")
+
+    def edge_weights(self) -> pd.DataFrame:
+        """``source``, ``target`` and the learned ``weight``, for each direction of each edge."""
+        edges, ids = self._fitted("edge_weights").tocoo(), self.dataset.ids
+        return pd.DataFrame(
+            {"source": ids[edges.row], "target": ids[edges.col], "weight": edges.data}
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The scores and time, with a row for each seed."""
@@ -86,6 +107,15 @@ class RunResult:
             "reused_stages": self.reused_stages,
             "run_id": self.run_id,
         }
+
+    def _fitted(self, name: str) -> Any:
+        if (value := getattr(self.estimator, f"{name}_", None)) is None:
+            raise InputError(f"{self.method} gives no {name}.")
+        return value
+
+    def _by_node(self, name: str, prefix: str) -> pd.DataFrame:
+        values = pd.DataFrame(self._fitted(name)).add_prefix(prefix)
+        return pd.concat([pd.Series(self.dataset.ids, name="node"), values], axis=1)
 
     def _scores(self) -> dict[str, list[float]]:
         fits = list(self.fits.values())

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from graphclust.clusterer import Clusterer
-from graphclust.data.writing import check_output, write_csv
+from graphclust.data.writing import write_table
 from graphclust.errors import InputError
 from graphclust.experiments.config import Config, read_config
 from graphclust.experiments.console import Console
 from graphclust.experiments.job import Job, plan_job
+from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.results import RunResult
 from graphclust.experiments.trial import Report, TrialRunner
 from graphclust.tracking.runs import Run, Tracker
@@ -24,6 +25,8 @@ def run(
     method: str | type[Clusterer] | None = None,
     data: Any = None,
     *,
+    features: Any = None,
+    labels: Any = None,
     k: int | None = None,
     params: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -31,9 +34,13 @@ def run(
     device: str = "auto",
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    embedding: str | PathLike[str] | None = None,
+    probabilities: str | PathLike[str] | None = None,
+    edge_weights: str | PathLike[str] | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
+    **read: Any,
 ) -> RunResult:
     """Cluster a graph with one setting of one method, and record the run in MLflow.
 
@@ -41,8 +48,8 @@ def run(
     ----------
     method : str or subclass of Clusterer
         A registered name, ``file.py:Class``, or a class.
-    data
-        Anything that `load` takes; by default ``demo``.
+    data, features, labels, **read
+        As for `load`; by default ``demo``.
     k : int, optional
         The number of clusters; by default the number of classes in the labels.
     params : mapping, optional
@@ -54,7 +61,9 @@ def run(
     config : path or name, optional
         A YAML file of settings. The other arguments take precedence.
     out : path, optional
-        A CSV file for the assignments.
+        A ``.csv``, ``.parquet``, ``.xlsx`` or ``.graphml`` file for the assignments.
+    embedding, probabilities, edge_weights : path, optional
+        Tables of these, if the method gives them.
     track : bool
     tracking_uri : str, optional
         The MLflow store; by default from the environment or ``mlflow.ini``.
@@ -66,14 +75,19 @@ def run(
     >>> run("kmeans", "demo", track=False, quiet=True).assignments().shape
     (600, 2)
     """
-    asked = combine(config, method, data=data, k=k, params=params, seed=seed, seeds=seeds)
-    console, path = Console(quiet), check_output(out)
+    asked = combine(config, method, data=data, features=features, labels=labels, read=read)
+    asked = asked.updated(k=k, params=params, seed=seed, seeds=seeds)
+    console = Console(quiet)
+    outputs = Outputs(
+        assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights
+    )
     job = plan_job(asked, console, device)
+    outputs.check(job)
     tracker = open_tracker(track, tracking_uri)
     first, count = asked.seed or 0, asked.seeds or 1
     logged = job.logged_params(seed=first, seeds=count)
     with tracker.start(job.title, logged, job.tags("run")) as record:
-        return fit_seeds(job, range(first, first + count), [record], console, path)
+        return fit_seeds(job, range(first, first + count), [record], console, outputs)
 
 
 def combine(config: str | PathLike[str] | None, method: Any, **given: Any) -> Config:
@@ -95,7 +109,7 @@ def open_tracker(track: bool, uri: str | None) -> Tracker:
 
 
 def fit_seeds(
-    job: Job, seeds: range, records: list[Run], console: Console, out: Path | None
+    job: Job, seeds: range, records: list[Run], console: Console, outputs: Outputs
 ) -> RunResult:
     """Fit `job` on each seed under the first of `records`; all get the outcome and artifacts."""
     record, runner = records[0], TrialRunner(job.dataset)
@@ -123,17 +137,24 @@ def fit_seeds(
                 best = estimator
     assert best is not None
     result = RunResult(job.name, job.dataset, job.params, job.k_source, best, fits, record.id)
-    if out is not None:
-        write_csv(result.assignments(), out)
+    try:
+        outputs.write(result)
+    finally:
+        _record_outcome(result, job.as_config(seeds.start, len(seeds)), curves, records)
+    return result
+
+
+def _record_outcome(
+    result: RunResult, config: Config, curves: Mapping[str, Any], records: list[Run]
+) -> None:
     for each in records:
-        if each is not record or len(seeds) > 1:
+        if each is not records[0] or len(result.fits) > 1:
             each.log(result.metrics | {"fit_seconds": result.fit_seconds})
             each.log({f"{name}_std": value for name, value in result.metrics_std.items()})
-        each.save("assignments.csv", partial(write_csv, result.assignments()))
-        each.save("config.yaml", job.as_config(seeds.start, len(seeds)).write)
+        each.save("assignments.csv", partial(write_table, result.assignments()))
+        each.save("config.yaml", config.write)
         if curves:
             each.save("loss.png", partial(_plot, curves))
-    return result
 
 
 def _plot(curves: Mapping[str, Any], path: Path) -> None:

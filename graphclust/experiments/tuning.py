@@ -10,11 +10,13 @@ from os import PathLike
 from typing import Any
 
 from graphclust.clusterer import Clusterer
-from graphclust.data.writing import check_output, write_csv
+from graphclust.data.options import as_arguments
+from graphclust.data.writing import write_table
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
 from graphclust.experiments.job import Job, plan_job
 from graphclust.experiments.objective import choose_objective
+from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.resources import allocate, available
 from graphclust.experiments.results import TuneResult
 from graphclust.experiments.running import combine, fit_seeds, open_tracker
@@ -30,6 +32,8 @@ def tune(
     method: str | type[Clusterer] | None = None,
     data: Any = None,
     *,
+    features: Any = None,
+    labels: Any = None,
     k: int | None = None,
     params: Mapping[str, Any] | None = None,
     space: Mapping[str, Any] | None = None,
@@ -42,9 +46,13 @@ def tune(
     seeds: int | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    embedding: str | PathLike[str] | None = None,
+    probabilities: str | PathLike[str] | None = None,
+    edge_weights: str | PathLike[str] | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
+    **read: Any,
 ) -> TuneResult:
     """Search a method's settings with Ray Tune and Optuna's TPE, recording each trial in MLflow.
 
@@ -52,8 +60,10 @@ def tune(
 
     Parameters
     ----------
-    method, data, k, config, out, track, tracking_uri, quiet
+    method, data, features, labels, k, config, track, tracking_uri, quiet, **read
         As for `run`.
+    out, embedding, probabilities, edge_weights
+        As for `run`, from the refit.
     params : mapping, optional
         Parameters to fix, which are then not searched.
     space : mapping, optional
@@ -73,11 +83,16 @@ def tune(
     seeds : int, optional
         The number of fresh seeds that the winner is refitted on; by default 3.
     """
-    asked = combine(config, method, data=data, k=k, params=params, space=space, gpus=gpus)
+    asked = combine(config, method, data=data, features=features, labels=labels, read=read)
+    asked = asked.updated(k=k, params=params, space=space, gpus=gpus)
     asked = asked.updated(trials=trials, time_budget=time_budget, objective=objective)
     asked = asked.updated(seed=seed, seeds=seeds)
-    console, path = Console(quiet), check_output(out)
+    console = Console(quiet)
+    outputs = Outputs(
+        assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights
+    )
     job = plan_job(asked, console)
+    outputs.check(job)
     goal, ranges = choose_objective(asked.objective, job.dataset), search_space(job, asked)
     budget = _budget(asked, count_settings(ranges))
     machine = available(look_for_gpus=job.method.uses_gpu or bool(asked.gpus))
@@ -104,7 +119,7 @@ def tune(
                 schedule(study, machine, allocation)
             finally:
                 study.close()
-                record.save("trials.csv", partial(write_csv, study.table()))
+                record.save("trials.csv", partial(write_table, study.table()))
 
         winner = study.winner()
         best = job.with_params(winner.params)
@@ -114,7 +129,7 @@ def tune(
         console.say(f"Refitting trial {winner.number} on fresh seeds.")
         logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
         with tracker.start(f"{name}-best", logged, tags("refit")) as refit:
-            result = fit_seeds(best, fresh, [refit, record], console, path)
+            result = fit_seeds(best, fresh, [refit, record], console, outputs)
     return TuneResult(
         name, goal.name, goal.uses_labels, result, winner.number, command, study.table(), record.id
     )
@@ -148,9 +163,13 @@ def _announce(
 
 
 def _run_command(job: Job, seeds: range, names: list[str]) -> str | None:
-    if job.dataset.source is None or not is_method(job.name):
+    origin = job.dataset.origin
+    if origin is None or not is_method(job.name):
         return None
-    words = ["graphclust", "run", job.name, job.dataset.source]
+    words = ["graphclust", "run", job.name]
+    for role, name in origin.items():
+        words += [name] if role == "data" else [f"--{role}", name]
+    words += as_arguments(job.dataset.options)
     words += ["-k", str(job.k)] if job.k else []
     for name in names:
         words += ["-p", f"{name}={job.params[name]}"]

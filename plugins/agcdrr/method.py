@@ -41,6 +41,7 @@ class AGCDRR(IterativeClusterer):
     needs_features = True
     uses_weights = True
     uses_gpu = True
+    provides = ("embedding", "probabilities", "edge_weights")
 
     epochs: int = param(200, ge=1, doc="Rounds of Algorithm 1.")
     lam: float = param(

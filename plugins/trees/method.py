@@ -23,6 +23,8 @@ ALL_PAIRS_UP_TO = 10_000
 class ForestClusterer(PairwiseClusterer):
     """Clusters a t-SNE map of the dissimilarity of the forest that a subclass grows."""
 
+    provides = ("embedding",)
+
     attribute_trees: int = param(
         500, ge=1, lt=2**16, search=Choice(250, 500, 1000), doc="Trees over the attributes."
     )

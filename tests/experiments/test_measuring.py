@@ -43,7 +43,7 @@ def test_ids_stay_text_on_both_sides_of_the_matrix():
     [
         (["kmeans", "--out", "d.csv"], "Choose from: graphtrees, uet"),
         (["uet", "--out", "d.txt"], "a .csv or .npy file"),
-        (["uet", "--out", "d.npy", "--neighbours", 5], "must be a .csv file"),
+        (["uet", "--out", "d.npy", "--neighbours", 5], "must be a .csv or .parquet"),
         (["uet", "--out", "d.csv", "--neighbours", 0], "neighbours must be a whole number"),
         (["uet", "--out", "d.csv", "-p", "leaf_share=2"], "below 1"),
     ],
