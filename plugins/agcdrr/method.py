@@ -47,11 +47,13 @@ class AGCDRR(IterativeClusterer):
     lam: float = param(
         1.0, ge=0, search=Float(0.01, 10, log=True), doc="λ, the adversary's price for an edge."
     )
+    # If the clustering network outruns the adversary, both views stay the same graph and it
+    # overfits the edges, which a label-free score rewards. The search ranges stop short of that.
     lr: float = param(
-        5e-4, gt=0, search=Float(2e-4, 3e-3, log=True), doc="Clustering network's learning rate."
+        5e-4, gt=0, search=Float(2e-4, 1.5e-3, log=True), doc="Clustering network's learning rate."
     )
     edge_lr: float = param(
-        1e-4, gt=0, search=Float(1e-5, 3e-3, log=True), doc="Edge learner's learning rate."
+        1e-4, gt=0, search=Float(1e-4, 3e-3, log=True), doc="Edge learner's learning rate."
     )
     pca_dim: int = param(
         50, ge=1, search=Choice(25, 50, 100, 200), doc="Principal components fed to the encoders."
