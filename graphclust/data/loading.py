@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
 from graphclust.data.assembling import assemble
@@ -82,6 +83,8 @@ def _read(given: dict[str, Any], files: dict[str, File | None], options: Options
     if file and file.suffix == ".xlsx" and given["features"] is None:
         files = files | {"features": node_sheet(file)}
     features, labels = (_rows(r, given[r], files.get(r), options) for r in ("features", "labels"))
+    # Arrow keeps the memory of the cells that it has freed, and the graph needs it.
+    pa.default_memory_pool().release_unused()
     return assemble(parts, features, labels, options)
 
 

@@ -12,7 +12,7 @@ from graphclust.data.options import Options
 from graphclust.data.parts import Parts, Role, from_matrix, keys
 from graphclust.data.tables import Table
 from graphclust.data.tables.header import ENDS, IDS, WEIGHTS
-from graphclust.data.tables.table import Cells, is_number, simplified
+from graphclust.data.tables.table import Cells, as_text, is_number, simplified
 from graphclust.data.tables.values import NumberReader, Numbers, matches
 
 _NUMBER = r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"
@@ -34,14 +34,11 @@ def from_edge_table(table: Table, options: Options) -> Parts:
         table = table.with_first_row_as_header()
         table.notes.append(f"took {table.header} for the header; --no-header makes it an edge")
     ends = _end_columns(table, options)
-    ids, nodes = _numbered([table.text(end) for end in ends])
+    ids, nodes = _numbered([table[end] for end in ends])
     if (empty := pc.index(ids, "").as_py()) >= 0:
         end, row = divmod(int(np.argmax(nodes == empty)), len(table))
         problem = f"the id is empty in {table.row(row)}. Fill it in, or remove the row."
         raise table.error(row, ends[end], f"{problem} A node without edges goes in --features.")
-    if (folded := keys(ids)) is not ids:
-        same = np.asarray(folded.dictionary_encode().indices)
-        ids, nodes = ids.take(np.unique(same, return_index=True)[1]), same[nodes]
 
     weight = _weight_column(table, ends, options)
     roles = dict(zip([*ends, weight], ["source", "target", "weight"], strict=True))
@@ -101,8 +98,9 @@ def _starts_with_header(table: Table) -> bool:
     over_numbers = [n and not re.match(_NUMBER, c) for n, c in zip(numeric, first, strict=False)]
     if any(numeric[:2]):
         return any(over_numbers[:2])
-    ends = [table.text(name)[1:] for name in table.names[:2]]
-    if any(pc.any(pc.is_in(cells, pa.array(first[:2]))).as_py() for cells in ends):
+    _, nodes = _numbered(table.columns[:2])
+    lone = (np.bincount(nodes.ravel()) == 1)[nodes].all(axis=0)
+    if not lone[0]:
         return False
     if any(numeric):
         return any(over_numbers)
@@ -112,9 +110,7 @@ def _starts_with_header(table: Table) -> bool:
     if [simplified(cell) for cell in first[:2]] in ENDS or first[0][:-1] == first[1][:-1] != "":
         return True
     # Otherwise it is a header or a pair with no other edge, which is unlikely if few rows are.
-    _, nodes = _numbered(ends)
-    lone = (np.bincount(nodes.ravel())[nodes] == 1).all(axis=0).mean()
-    if lone < 0.01 and table.delimiter != " ":
+    if lone[1:].mean() < 0.01 and table.delimiter != " ":
         return True
     raise FileError(
         f"{table.name}: {table.place(0)}, {first[:2]}, may be a header or an edge between two "
@@ -124,9 +120,15 @@ def _starts_with_header(table: Table) -> bool:
 
 def _numbered(ends: list[Cells]) -> tuple[pa.Array, NDArray[np.int32]]:
     """The different ids, and the place among them of each cell, shape (2, n_rows)."""
-    coded = pa.chunked_array([chunk for end in ends for chunk in end.chunks]).dictionary_encode()
-    nodes = np.concatenate([chunk.indices for chunk in coded.chunks])
-    return coded.chunks[-1].dictionary, nodes.reshape(2, -1)
+    # Only the different spellings are tidied, which spares a copy of every cell.
+    if ends[0].type != ends[1].type or not (ends[0].type == pa.string() or is_number(ends[0])):
+        ends = [as_text(end) for end in ends]
+    cells = pa.chunked_array([chunk for end in ends for chunk in end.chunks])
+    coded = cells.dictionary_encode(null_encoding="encode")
+    ids = as_text(pa.chunked_array([coded.chunks[-1].dictionary])).combine_chunks()
+    same = np.asarray(keys(ids).dictionary_encode().indices)
+    nodes = same[np.concatenate([chunk.indices for chunk in coded.chunks])]
+    return ids.take(np.unique(same, return_index=True)[1]), nodes.reshape(2, -1)
 
 
 def _end_columns(table: Table, options: Options) -> list[str]:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from graphclust.data.options import Options
-from graphclust.data.tables.table import Table, as_text, simplified
+from graphclust.data.tables.table import Cells, Table, as_text, simplified
 from graphclust.errors import InputError, counted
 
 Purpose: TypeAlias = Literal["edges", "nodes"]
@@ -118,7 +120,7 @@ def tidied(table: Table, start: Start, first: Sequence[str], above: Sequence[str
     """
     columns, names = list(table.columns), list(first) if start.is_header else []
     while len(columns) > 1 and not "".join(names[len(columns) - 1 :]).strip():
-        if pc.any(pc.not_equal(as_text(columns[-1]), "")).as_py():
+        if not (_equal(columns[-1][:1], "").all() and _equal(columns[-1], "").all()):
             break
         columns.pop()
     names = [""] * (len(columns) - len(names)) + names[: len(columns)]
@@ -133,11 +135,17 @@ def tidied(table: Table, start: Start, first: Sequence[str], above: Sequence[str
         same = np.full(len(table), bool(unwanted))
         for cells, text in zip(table.columns, unwanted, strict=False):
             if same.any():
-                same &= np.asarray(pc.equal(as_text(cells), text.strip()))
+                same &= _equal(cells, text.strip())
         table = table.keeping(~same)
     if not len(table):
         raise InputError("The table is empty: it has a header and no rows.")
     return table
+
+
+def _equal(cells: Cells, text: str) -> NDArray[np.bool_]:
+    """A chunk at a time, so that no copy of a long column is held."""
+    chunks = [pc.equal(as_text(chunk), text) for chunk in cells.chunks]
+    return np.asarray(pa.chunked_array(chunks, pa.bool_()))
 
 
 def _names_the_roles(row: Sequence[str], purpose: Purpose, options: Options) -> bool:
