@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from graphclust.data import Dataset
 from graphclust.errors import InputError, unknown
+from graphclust.experiments.job import Job
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS
 
 
@@ -21,9 +21,13 @@ class Objective:
         return -scores[self.name] if self.name == "conductance" else scores[self.name]
 
 
-def choose_objective(name: str | None, dataset: Dataset) -> Objective:
-    """The label-free ``score`` unless another is named, even when there are labels."""
-    objective, known = Objective((name or "score").lower()), LABEL_FREE_METRICS + LABEL_METRICS
+def choose_objective(name: str | None, job: Job) -> Objective:
+    """A label-free objective unless another is named, even when there are labels."""
+    dataset = job.dataset
+    # The terms that features add to the score do not compare different numbers of clusters.
+    k_varies = job.estimator(0).finds_k and dataset.graph.features is not None
+    default = "modularity" if k_varies else "score"
+    objective, known = Objective((name or default).lower()), LABEL_FREE_METRICS + LABEL_METRICS
     if objective.name not in known:
         raise unknown("objective", name, known)
     if objective.uses_labels and dataset.labels is None:

@@ -75,7 +75,7 @@ def tune(
     time_budget : float or str, optional
         Seconds, or text such as ``"10m"``, for the search. The refit comes after it.
     objective : str, optional
-        By default the label-free ``score``.
+        By default the label-free ``score``; ``modularity`` if k can vary and there are features.
     name : str, optional
         The study's name in MLflow.
     seed : int, optional
@@ -93,7 +93,7 @@ def tune(
     )
     job = plan_job(asked, console)
     outputs.check(job)
-    goal, ranges = choose_objective(asked.objective, job.dataset), search_space(job, asked)
+    goal, ranges = choose_objective(asked.objective, job), search_space(job, asked)
     budget = _budget(asked, count_settings(ranges))
     machine = available(look_for_gpus=job.method.uses_gpu or bool(asked.gpus))
     trial_bytes = job.estimator(0).memory_needed(job.dataset.graph)

@@ -151,11 +151,13 @@ class GraphTrees(ForestClusterer):
     min_leaf: int = param(
         2, ge=1, search=Choice(2, 5, 10, 20), doc="A structure tree splits no smaller node."
     )
+    # Clusters that merely copy the attributes get a good label-free score, so a study leaves high
+    # weights to the automatic choice, which asks whether the edges agree.
     attribute_weight: float | Literal["auto"] = param(
         "auto",
         ge=0,
         le=1,
-        search=Choice("auto", 0.0, 0.1, 0.25, 0.5, 0.75),
+        search=Choice("auto", 0.0, 0.1, 0.2, 0.3),
         doc="The attributes' share of the dissimilarity; auto needs no labels, 0.5 is the paper's.",
     )
 

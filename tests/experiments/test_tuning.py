@@ -138,3 +138,8 @@ def test_graphtrees_searches_what_matters_on_the_graph(features):
     assert searched == {"structure_trees", "min_leaf", "perplexity", "final"} | about_attributes
     assert (study.trials, study.failed) == (5, 0)
     assert study.best.metrics["nmi"] > 0.85
+
+
+def test_a_method_that_finds_its_own_k_is_tuned_by_modularity(cli_json):
+    study = cli_json("tune", "leiden", "demo", "--trials", 3, "--no-track")
+    assert (study["objective"], study["used_labels"], study["trials"]) == ("modularity", False, 3)
