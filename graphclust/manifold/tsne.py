@@ -24,7 +24,8 @@ def tsne(neighbours: Neighbours, perplexity: float, rng: np.random.Generator) ->
     n, count = neighbours.nodes.shape
     if count == 0:
         return np.zeros((n, 2), np.float32)
-    joint = affinities(neighbours, min(perplexity, max(1.0, count / 3)))
+    # A neighbourhood that reaches over half of a small graph would blur its clusters.
+    joint = affinities(neighbours, max(1.0, min(perplexity, count / 3, max(5.0, n / 6))))
     pairs = joint.indptr.astype(np.int64), joint.indices.astype(np.uint32), joint.data
     points = LEAST_SPREAD * rng.standard_normal((2, n), dtype=np.float32)
     for steps, exaggeration in PHASES:
