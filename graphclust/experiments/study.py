@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from graphclust.errors import TrialError
+from graphclust.experiments.interrupts import uninterrupted
 from graphclust.experiments.job import Job
 from graphclust.experiments.objective import Objective
 from graphclust.experiments.pruning import is_hopeless
@@ -110,6 +111,7 @@ class Study:
     def unused_seed(self) -> int:
         return max(trial.seed for trial in self.trials) + 1
 
+    @uninterrupted()
     def begin(self, key: str) -> Trial | None:
         """Start the next trial under `key`, or return None if there are to be no more."""
         failures = len(self.trials) - len(self._running) if not self._finished else 0
@@ -130,6 +132,7 @@ class Study:
         repeats.append(trial)
         return trial
 
+    @uninterrupted()
     def hear(self, key: str, reports: Iterable[Report], trace: str | None = None) -> bool:
         """Take in a trial's reports, and any traceback. Return whether the trial has ended."""
         trial = self._running.get(key)
@@ -152,6 +155,7 @@ class Study:
             self.on_change(trial)
         return trial.state is not None
 
+    @uninterrupted()
     def close(self) -> None:
         """End the trials that are still running, as stopped."""
         for key in list(self._running):

@@ -131,7 +131,7 @@ def test_trials_spread_over_the_gpus(toy, easy, tmp_path, gpus, devices):
 
 @pytest.mark.parametrize("features", ["words", None])
 def test_graphtrees_searches_what_matters_on_the_graph(features):
-    data = graphclust.generate(150, 3, degree=10, homophily=0.8, features=features, signal=0.5)
+    data = graphclust.generate(150, 3, degree=10, homophily=0.9, features=features, signal=0.5)
     study = graphclust.tune("graphtrees", data, trials=5, track=False, quiet=True)
     searched = {name.removeprefix("params.") for name in study.table if name.startswith("params.")}
     about_attributes = {"attribute_trees", "leaf_share", "attribute_weight"} if features else set()
