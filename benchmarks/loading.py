@@ -2,7 +2,7 @@
 
     python benchmarks/loading.py
 
-There are ten edges for each node. The peer is the few lines that a user would otherwise write.
+The peer is the few lines that a user would otherwise write.
 """
 
 import resource
@@ -21,12 +21,13 @@ from pyarrow import csv
 
 from graphclust import load
 
-ROWS = [1_000_000, 10_000_000]
+# Rows, and the ids that they are drawn from.
+SIZES = [(10**6, 10**5), (10**6, 10**6), (10**7, 10**6)]
 
 
-def write(path: Path, rows: int) -> None:
+def write(path: Path, rows: int, nodes: int) -> None:
     rng = np.random.default_rng(0)
-    ids = pa.array([f"user_{number:010x}" for number in rng.integers(2**40, size=rows // 10)])
+    ids = pa.array([f"user_{number:010x}" for number in rng.integers(2**40, size=nodes)])
     ends = {end: ids.take(rng.integers(len(ids), size=rows)) for end in ("source", "target")}
     csv.write_csv(pa.table(ends), path, csv.WriteOptions(quoting_style="none"))
 
@@ -51,9 +52,10 @@ if __name__ == "__main__":
         TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
-        for rows in ROWS:
+        for rows, nodes in SIZES:
             path = Path(folder, "edges.csv")
-            pool.submit(write, path, rows).result()
+            pool.submit(write, path, rows, nodes).result()
             for reader in (load, by_hand):
-                found.append({"rows": rows, **pool.submit(measure, reader, path).result()})
+                measured = pool.submit(measure, reader, path).result()
+                found.append({"rows": rows, "ids": nodes, **measured})
     show(found, digits=2)

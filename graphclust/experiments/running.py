@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphclust.clusterer import Clusterer
@@ -147,6 +148,8 @@ def fit_seeds(
 def _record_outcome(
     result: RunResult, config: Config, curves: Mapping[str, Any], records: list[Run]
 ) -> None:
+    # Drawn once, and only if a record asks for it.
+    picture = cache(lambda: _plot(curves))
     for each in records:
         if each is not records[0] or len(result.fits) > 1:
             each.log(result.metrics | {"fit_seconds": result.fit_seconds})
@@ -154,10 +157,12 @@ def _record_outcome(
         each.save("assignments.csv", partial(write_table, result.assignments()))
         each.save("config.yaml", config.write)
         if curves:
-            each.save("loss.png", partial(_plot, curves))
+            each.save("loss.png", lambda path: path.write_bytes(picture()))
 
 
-def _plot(curves: Mapping[str, Any], path: Path) -> None:
+def _plot(curves: Mapping[str, Any]) -> bytes:
     from graphclust.report.plots import plot_losses
 
-    plot_losses(curves, path)
+    with TemporaryDirectory() as folder:
+        plot_losses(curves, path := Path(folder, "loss.png"))
+        return path.read_bytes()
