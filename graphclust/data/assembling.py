@@ -52,13 +52,12 @@ def assemble(
     rank = np.argsort(order).astype(np.int32)
 
     classes, label_names = find_labels(classes, tables, graph, options)
-    used = tables[:1] if matrix is None else []
     _check_named_columns(options, graph, tables)
     values, columns = None, None
     if matrix is not None:
         values = matrix_features(matrix, rank)
-    for placed in used:
-        values, columns = table_features(placed, rank, label_names, graph, options)
+    elif tables:
+        values, columns = table_features(tables[0], rank, label_names, graph, options)
 
     with blame(graph.name):
         if parts is not None:

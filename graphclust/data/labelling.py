@@ -12,7 +12,7 @@ from graphclust.data.options import Options
 from graphclust.data.parts import Parts, Placed, Role
 from graphclust.data.tables import Table
 from graphclust.data.tables.header import LABELS
-from graphclust.data.tables.values import NumberReader, is_missing
+from graphclust.data.tables.values import NumberReader, folded, is_missing
 from graphclust.errors import InputError, unknown
 
 
@@ -33,8 +33,7 @@ def find_labels(
             text = table.text(name)
             missing, numbers = is_missing(text), NumberReader(table, ".")(name)
             if np.isnan(numbers[~missing]).any():
-                folded = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
-                numbers = np.asarray(pc.rank(folded, tiebreaker="dense"), dtype=np.float64)
+                numbers = np.asarray(pc.rank(folded(text), tiebreaker="dense"), dtype=np.float64)
             values = np.where(missing, np.nan, numbers)
             return placed._replace(content=values), [name] if table.header else []
     if options.label_column not in (None, "none"):
@@ -68,7 +67,8 @@ def _label_column(placed: Placed, options: Options, required: bool) -> str | Non
         return others[0]
     for name in (name for name in table.known(LABELS) if name in others):
         # In Gephi's files, Label is the name shown beside a node.
-        filled = table.text(name).filter(~is_missing(table.text(name)))
+        text = table.text(name)
+        filled = text.filter(~is_missing(text))
         if pc.count_distinct(filled).as_py() <= 0.75 * len(filled) or required:
             return name
     if required:

@@ -14,7 +14,7 @@ from graphclust.data.parts import Parts, keys, positions
 from graphclust.data.tables import Table
 from graphclust.data.tables.header import IDS, LABELS
 from graphclust.data.tables.table import is_number
-from graphclust.data.tables.values import NumberReader, is_missing, matches
+from graphclust.data.tables.values import NUMBER_LIKE, NumberReader, is_missing, matches
 from graphclust.errors import counted
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -31,7 +31,7 @@ class Keyed(NamedTuple):
 def node_ids(parts: Parts) -> pa.Array:
     if parts.ids is not None:
         return parts.ids
-    return pa.array(parts.first_number + np.arange(parts.n_nodes)).cast(pa.string())
+    return row_numbers(parts.n_nodes, parts.first_number)
 
 
 def with_ids(table: Table, graph: Parts | None, options: Options) -> Keyed:
@@ -176,7 +176,7 @@ def _id_column(table: Table, graph: Parts | None, options: Options) -> str | Non
     first = table.text(table.names[0])
     unique = pc.count_distinct(first).as_py() == len(table) and not is_missing(first).all()
     nameless = bool(table.header and not table.header[0].strip())
-    is_text = not matches(first, r"^[-+]?[\d.,]+([eE][-+]?\d+)?$").all()
+    is_text = not matches(first, NUMBER_LIKE).all()
     if unique and (nameless or is_text or table.names[0].lower().endswith("id")):
         named.append(table.names[0])
     return next((name for name in named if name != taken), None)

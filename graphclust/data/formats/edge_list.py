@@ -13,9 +13,8 @@ from graphclust.data.parts import Parts, Role, from_matrix, keys
 from graphclust.data.tables import Table
 from graphclust.data.tables.header import ENDS, IDS, WEIGHTS
 from graphclust.data.tables.table import Cells, as_text, is_number, simplified
-from graphclust.data.tables.values import NumberReader, Numbers, matches
+from graphclust.data.tables.values import NUMBER_LIKE, NumberReader, Numbers, matches
 
-_NUMBER = r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"
 _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*$"
 # Dates, or seconds since 1970, are the usual third column of a graph with times.
 _TIMESTAMP = r"^(\d{9,19}(\.\d*)?$|\d+[-/]\d+[-/]\d)"
@@ -83,7 +82,7 @@ def _as_matrix(table: Table, options: Options) -> Parts | None:
         columns = [read_weights(labelled, name, options) for name in labelled.names[1:]]
         named = {"ids": ids.combine_chunks(), "whole_ids": is_number(labelled.columns[0])}
         return from_matrix(table.name, np.column_stack(columns), **named)
-    if len(table) == width > 4 and all(re.match(_NUMBER, cell) for cell in table.row(0)):
+    if len(table) == width > 4 and all(re.match(NUMBER_LIKE, cell) for cell in table.row(0)):
         columns = [read_weights(table, name, options) for name in table.names]
         return from_matrix(table.name, np.column_stack(columns))
     return None
@@ -94,8 +93,10 @@ def _starts_with_header(table: Table) -> bool:
     first, heads = table.row(0), [table.head(name)[1:] for name in table.names[:8]]
     if len(table) == 1:
         return False
-    numeric = [matches(head, _NUMBER).all() for head in heads]
-    over_numbers = [n and not re.match(_NUMBER, c) for n, c in zip(numeric, first, strict=False)]
+    numeric = [matches(head, NUMBER_LIKE).all() for head in heads]
+    over_numbers = [
+        n and not re.match(NUMBER_LIKE, c) for n, c in zip(numeric, first, strict=False)
+    ]
     if any(numeric[:2]):
         return any(over_numbers[:2])
     _, nodes = _numbered(table.columns[:2])

@@ -13,6 +13,7 @@ from graphclust.data.tables.table import Cells, Table, is_number
 from graphclust.data.tables.values import (
     NumberReader,
     Numbers,
+    folded,
     is_missing,
     looks_like_dates,
     matches,
@@ -143,9 +144,8 @@ def _vectors(name: str, cells: Cells) -> Encoded:
 
 
 def _categorical(name: str, text: Cells) -> Encoded:
-    folded = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
     codes, levels = pd.factorize(
-        pc.utf8_rtrim(folded, ". ").to_pandas().replace("", None), sort=True
+        pc.utf8_rtrim(folded(text), ". ").to_pandas().replace("", None), sort=True
     )
     counts = np.bincount(codes + 1)[1:]
     # A value that one node holds makes no two nodes alike.

@@ -12,6 +12,7 @@ from graphclust.data.tables.table import Cells, Table, is_number
 
 Numbers = NDArray[np.float64]
 
+NUMBER_LIKE = r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"
 _MISSING = r"(?i)^(|na|n/a|n\.a\.|nan|nat|null|none|missing|unknown|\?|\.|-+|—|#n/a|\\n|<na>)$"
 _NUMBER = {
     ".": r"^[-+]?(\d+|[1-9]\d{0,2}((,\d\d)*([, ']\d{3})+))?(\.\d*)?([eE][-+]?\d+)?$",
@@ -26,6 +27,11 @@ _NAMED_MONTH = rf"(?i)^(\w+,? |\d\d?[-.] ?)?({_MONTHS})[a-z]*[-., ]+\d[-+\d,:. ]
 
 def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(text, pattern))
+
+
+def folded(text: Cells) -> Cells:
+    """Text with its case and the width of its letters evened out."""
+    return pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
 
 
 def is_missing(text: Cells) -> NDArray[np.bool_]:
