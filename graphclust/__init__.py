@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from graphclust.params import Float as Float
     from graphclust.params import Int as Int
     from graphclust.params import param as param
+    from graphclust.pretraining import Pretrained as Pretrained
     from graphclust.registry import get_method as get_method
     from graphclust.registry import methods as methods
     from graphclust.tracking.server import ui as ui
@@ -40,6 +41,7 @@ _EXPORTS = {
     "graph": ["Column", "Graph"],
     "pairwise": ["PairwiseClusterer"],
     "params": ["Choice", "Float", "Int", "param"],
+    "pretraining": ["Pretrained"],
     "registry": ["get_method", "methods"],
     "tracking.server": ["ui"],
     "training": ["IterativeClusterer", "Step", "Training"],

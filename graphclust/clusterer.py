@@ -65,6 +65,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Clusters numbered from 0 by falling size; -1 is noise.
     reused_stages_ : list of str
         The stages that the last fit took from the memo.
+    reused_seconds_ : float
+        The time that those stages took when they were computed.
 
     Examples
     --------
@@ -117,6 +119,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         graph = as_graph(graph)
         self.__dict__.update(self.check(graph))
         self.reused_stages_: list[str] = []
+        self.reused_seconds_ = 0.0
         for progress in self._advance(graph if self.uses_weights else graph.unweighted(), reports):
             if progress.labels is None and progress.fraction < 1:
                 yield progress
@@ -151,10 +154,15 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         `compute` must depend on nothing but its arguments. Its seed is derived from
         ``random_state`` and its own name, so reuse changes no other random draw.
         """
-        result, reused = memo.get(compute, graph, self.random_state, **settings)
-        if reused:
-            self.__dict__.setdefault("reused_stages_", []).append(compute.__name__)
+        result, saved = memo.get(compute, graph, self.random_state, **settings)
+        if saved is not None:
+            self.note_reuse(compute.__name__, saved)
         return result
+
+    def note_reuse(self, stage: str, seconds: float) -> None:
+        """Record that this fit took `stage` from the memo, so that its time can say so."""
+        self.reused_stages_ = [*getattr(self, "reused_stages_", []), stage]
+        self.reused_seconds_ = getattr(self, "reused_seconds_", 0.0) + seconds
 
     @classmethod
     def method_params(cls) -> dict[str, Param]:

@@ -1,21 +1,41 @@
 """Torch building blocks that plugins share."""
 
-from graphclust.nn.adam import Adam
 from graphclust.nn.contrast import contrast_loss
-from graphclust.nn.dense import product, tanh, tanh_product
+from graphclust.nn.dense import affine, product, tanh
 from graphclust.nn.hardware import Precision, compute_dtype, resolve_device
-from graphclust.nn.sparse import Pattern
+from graphclust.nn.layers import MLP, Autoencoder, glorot, glorots, squared_error
+from graphclust.nn.neural import EmbeddingTraining, NeuralClusterer
+from graphclust.nn.optimisers import Adam, Momentum, Optimiser
+from graphclust.nn.pairs import link_loss, sum_over_pairs
+from graphclust.nn.self_training import Centres, divergence, log_softmax, sharpened
+from graphclust.nn.sparse import Constant, Pattern
 from graphclust.nn.training import TorchTraining
 
 __all__ = [
+    "MLP",
     "Adam",
+    "Autoencoder",
+    "Centres",
+    "Constant",
+    "EmbeddingTraining",
+    "Momentum",
+    "NeuralClusterer",
+    "Optimiser",
     "Pattern",
     "Precision",
     "TorchTraining",
+    "affine",
     "compute_dtype",
     "contrast_loss",
+    "divergence",
+    "glorot",
+    "glorots",
+    "link_loss",
+    "log_softmax",
     "product",
     "resolve_device",
+    "sharpened",
+    "squared_error",
+    "sum_over_pairs",
     "tanh",
-    "tanh_product",
 ]

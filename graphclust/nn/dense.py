@@ -1,19 +1,36 @@
 """Dense operations through oneDNN, two to four times faster on AMD CPUs than torch's defaults."""
 
-from typing import Any, cast
+from typing import Any, Literal, TypeAlias, cast
 
 import torch
 from torch import Tensor
 
+Activation: TypeAlias = Literal["none", "relu", "leaky_relu", "tanh"]
+
+LEAK = 0.2
+
+# Each function in place, and its gradient from the gradient and the value of its result.
+_ACTIVATIONS: dict[Activation, tuple[Any, Any]] = {
+    "none": (lambda values: values, lambda grad, _: grad),
+    "relu": (torch.relu_, lambda grad, result: torch.ops.aten.threshold_backward(grad, result, 0)),
+    "leaky_relu": (
+        lambda values: torch.nn.functional.leaky_relu_(values, LEAK),
+        lambda grad, result: torch.ops.aten.leaky_relu_backward(grad, result, LEAK, True),
+    ),
+    "tanh": (torch.tanh_, torch.ops.aten.tanh_backward),
+}
+
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """``left @ right``, for two matrices."""
-    return cast(Tensor, _Product.apply(left, right, False))
+    return affine(left, right)
 
 
-def tanh_product(left: Tensor, right: Tensor) -> Tensor:
-    """``tanh(left @ right)``, in one pass."""
-    return cast(Tensor, _Product.apply(left, right, True))
+def affine(
+    left: Tensor, right: Tensor, bias: Tensor | None = None, activation: Activation = "none"
+) -> Tensor:
+    """``activation(left @ right + bias)``, in one pass. The leaky ReLU has slope 0.2."""
+    return cast(Tensor, _Affine.apply(left, right, bias, activation))
 
 
 def tanh(values: Tensor) -> Tensor:
@@ -29,34 +46,40 @@ def _on_onednn(tensor: Tensor) -> bool:
     return tensor.dtype == torch.float32
 
 
-def _multiply(left: Tensor, right: Tensor, squash: bool = False) -> Any:
+def _multiply(
+    left: Tensor, right: Tensor, bias: Tensor | None = None, activation: Activation = "none"
+) -> Any:
+    plain = bias is None and activation == "none"
     # A plain bfloat16 product reaches oneDNN by itself.
-    if not _on_onednn(left) or (left.dtype == torch.bfloat16 and not squash):
-        return (left @ right).tanh_() if squash else left @ right
-    if squash or left.is_contiguous():
-        after = "tanh" if squash else "none"
-        return torch.ops.mkldnn._linear_pointwise(left, right.T, None, after, [], "")
+    if not _on_onednn(left) or (left.dtype == torch.bfloat16 and plain):
+        result = left @ right if bias is None else torch.addmm(bias, left, right)
+        return _ACTIVATIONS[activation][0](result)
+    if not plain or left.is_contiguous():
+        slope = [LEAK] if activation == "leaky_relu" else []
+        return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, activation, slope, "")
     # The kernel of a layer's weight gradient takes its left operand transposed, sparing a copy.
     like_result = left.new_empty(len(left), right.shape[1])
     operands = left.T.to_mkldnn(), right.to_mkldnn()
     return torch.mkldnn_linear_backward_weights(*operands, like_result, False)[0]
 
 
-class _Product(torch.autograd.Function):
+class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, left: Tensor, right: Tensor, squash: bool) -> Any:
-        result = _multiply(left, right, squash)
-        ctx.save_for_backward(left, right, result if squash else None)
+    def forward(
+        ctx: Any, left: Tensor, right: Tensor, bias: Tensor | None, activation: Activation
+    ) -> Any:
+        result, ctx.activation = _multiply(left, right, bias, activation), activation
+        ctx.save_for_backward(left, right, None if activation == "none" else result)
         return result
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        left, right, squashed = ctx.saved_tensors
-        if squashed is not None:
-            grad = torch.ops.aten.tanh_backward(grad, squashed)
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        left, right, result = ctx.saved_tensors
+        grad = _ACTIVATIONS[ctx.activation][1](grad, result)
         return (
             _multiply(grad, right.T) if ctx.needs_input_grad[0] else None,
             _multiply(left.T, grad) if ctx.needs_input_grad[1] else None,
+            grad.sum(dim=0) if ctx.needs_input_grad[2] else None,
             None,
         )
 

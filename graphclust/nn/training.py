@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from graphclust.memo import stream_seed
-from graphclust.nn.adam import Adam
 from graphclust.nn.hardware import resolve_device, reuse_freed_memory
+from graphclust.nn.optimisers import Optimiser
 from graphclust.training import IterativeClusterer, Step, Training
 
 
@@ -23,9 +23,12 @@ class TorchTraining(Training):
     ----------
     device : torch.device
     init_generator : torch.Generator
-        For initial weights. It is on the CPU, so that every device starts from the same ones.
+        For initial weights and the order of batches. It is on the CPU, so that every device gets
+        the same ones.
     generator : torch.Generator
         For draws during training, on `device`.
+    converged : bool
+        Set it in `train_epoch` to end the fit early.
     """
 
     def __init__(self, method: IterativeClusterer) -> None:
@@ -33,11 +36,15 @@ class TorchTraining(Training):
         if self.device.type == "cpu":
             reuse_freed_memory()
         self.epochs = method.epochs
-        self.epoch = 0
+        self.epoch, self.converged = 0, False
         self.init_generator = torch.Generator()
         self.init_generator.manual_seed(stream_seed(method.random_state, "weights"))
         self.generator = torch.Generator(self.device)
         self.generator.manual_seed(stream_seed(method.random_state, "training"))
+
+    @property
+    def finished(self) -> bool:
+        return self.converged or self.epoch >= self.epochs
 
     @abstractmethod
     def train_epoch(self) -> Mapping[str, Tensor]:
@@ -48,20 +55,23 @@ class TorchTraining(Training):
             losses = self.train_epoch()
         self.epoch += 1
         detached = {name: loss.detach() for name, loss in losses.items()}
-        return Step(detached, self.epoch / self.epochs)
+        return Step(detached, 1.0 if self.finished else self.epoch / self.epochs)
 
     def save(self) -> bytes:
-        parts = {name: part.state_dict() for name, part in self._parts().items()}
-        buffer = io.BytesIO()
-        torch.save((self.epoch, self.generator.get_state(), parts), buffer)
+        # A finished training has no more use for its optimisers, which are most of its size.
+        optimisers = () if self.finished else (torch.optim.Optimizer, Optimiser)
+        state: dict[str, Any] = {"epoch": self.epoch, "converged": self.converged}
+        for name, part in vars(self).items():
+            if isinstance(part, torch.Generator):
+                state[name] = part.get_state()
+            elif isinstance(part, (torch.nn.Module, *optimisers)):
+                state[name] = part.state_dict()
+        torch.save(state, buffer := io.BytesIO())
         return buffer.getvalue()
 
     def load(self, state: bytes) -> None:
-        self.epoch, draws, parts = torch.load(io.BytesIO(state), "cpu", weights_only=True)
-        self.generator.set_state(draws)
-        for name, part in self._parts().items():
-            part.load_state_dict(parts[name])
-
-    def _parts(self) -> dict[str, Any]:
-        stateful = torch.nn.Module | torch.optim.Optimizer | Adam
-        return {name: part for name, part in vars(self).items() if isinstance(part, stateful)}
+        saved = torch.load(io.BytesIO(state), "cpu", weights_only=True)
+        self.epoch, self.converged = saved.pop("epoch"), saved.pop("converged")
+        for name, value in saved.items():
+            part = getattr(self, name)
+            (part.set_state if isinstance(part, torch.Generator) else part.load_state_dict)(value)

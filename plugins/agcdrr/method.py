@@ -7,15 +7,27 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from graphclust import Choice, Float, Graph, IterativeClusterer, param
-from graphclust.nn import Adam, Pattern, Precision, TorchTraining, compute_dtype, resolve_device
+from graphclust import Choice, Float, Graph, param
+from graphclust.embedding import principal_components
+from graphclust.nn import (
+    Adam,
+    NeuralClusterer,
+    Pattern,
+    TorchTraining,
+    compute_dtype,
+    resolve_device,
+)
+from graphclust.propagation import with_loops
 
-from .inputs import principal_components, with_loops
+from .inputs import InputGraph, diffused
 from .losses import disagreement, latent_redundancy
 from .networks import ClusteringNetwork, EdgeLearner, hidden, two_hops
 
+# Without the adversary, each epoch keeps an edge with this probability.
+RANDOM_KEEP = 0.8
 
-class AGCDRR(IterativeClusterer):
+
+class AGCDRR(NeuralClusterer):
     """Contrast the graph with a view whose edges an adversary learns to drop.
 
     Gong, Zhou, Tu and Liu, "Attributed Graph Clustering with Dual Redundancy Reduction",
@@ -38,9 +50,7 @@ class AGCDRR(IterativeClusterer):
     (60, 3)
     """
 
-    needs_features = True
     uses_weights = True
-    uses_gpu = True
     provides = ("embedding", "probabilities", "edge_weights")
 
     epochs: int = param(200, ge=1, doc="Rounds of Algorithm 1.")
@@ -81,14 +91,18 @@ class AGCDRR(IterativeClusterer):
     negatives: int | None = param(
         256, ge=2, doc="Nodes sampled per epoch for Eq. 5; none is exact, in quadratic time."
     )
-    precision: Precision = param(
-        "auto", doc="Format of the large products; auto is bfloat16 where the hardware has it."
-    )
+    min_max: bool = param(True, doc="Whether the view is learned, or drops edges at random.")
+    input_graph: InputGraph = param("adjacency", doc="What the encoders propagate over.")
 
     def start(self, graph: Graph) -> "MinMaxTraining":
         inputs = self.stage(principal_components, graph, n_components=self.pca_dim)
         dtype = compute_dtype(self.precision, resolve_device(self.device))
-        return MinMaxTraining(self, graph, inputs, dtype)
+        if self.input_graph != "adjacency":
+            graph = self.stage(diffused, graph, kind=self.input_graph)
+        return (MinMaxTraining if self.min_max else RandomViewTraining)(self, graph, inputs, dtype)
+
+    def unused_params(self, graph: Graph) -> set[str]:
+        return set() if self.min_max else {"lam", "edge_lr"}
 
     def memory_needed(self, graph: Graph) -> int:
         return 100 * self.width * graph.n_nodes + 300 * graph.n_edges + 250 * self.width**2
@@ -131,18 +145,14 @@ class MinMaxTraining(TorchTraining):
         adversary_loss, kept = self.adversary_objective(negatives)
         self.adversary_optimiser.descend(adversary_loss)
         self._keep = None
+        return self.train_clustering(negatives) | {"adversary": adversary_loss, "edges_kept": kept}
 
+    def train_clustering(self, negatives: Tensor | None) -> dict[str, Tensor]:
         contrast, latent = self.clustering_objective(negatives)
         loss = contrast + self.method.latent_weight * latent
         self.optimiser.descend(loss)
         self._clean_pass = None
-        return {
-            "clustering": loss,
-            "contrast": contrast,
-            "latent": latent,
-            "adversary": adversary_loss,
-            "edges_kept": kept,
-        }
+        return {"clustering": loss, "contrast": contrast, "latent": latent}
 
     def adversary_objective(self, negatives: Tensor | None) -> tuple[Tensor, Tensor]:
         """Eq. 11, and its mean keep probability. The gradient flows through the augmented view."""
@@ -159,12 +169,14 @@ class MinMaxTraining(TorchTraining):
         """The two terms of Eq. 12, negated: −I(G, G′) and the latent redundancy."""
         _, clean_units, clean = self.clean_pass()
         view, units, augmented = self.augmented_pass()
-        latent = latent_redundancy(
+        contrast = disagreement(clean, augmented, self.method.temperature, negatives)
+        if self.method.latent_weight == 0:
+            return contrast, torch.zeros_like(contrast)
+        return contrast, latent_redundancy(
             two_hops(self.pattern, self.clean, clean_units),
             two_hops(self.pattern, view, units),
             self.network.encoder.third,
         )
-        return disagreement(clean, augmented, self.method.temperature, negatives), latent
 
     def augmented_view(self, keep: Tensor) -> Tensor:
         """Eq. 10 with loops added: the row-normalised W′ ⊙ Ā + I."""
@@ -224,3 +236,16 @@ class MinMaxTraining(TorchTraining):
     def load(self, state: bytes) -> None:
         super().load(state)
         self._keep = self._clean_pass = None
+
+
+class RandomViewTraining(MinMaxTraining):
+    """Table 4's "w/o min-max": edges are dropped at random, and predictions use the mean view."""
+
+    def train_epoch(self) -> dict[str, Tensor]:
+        self._keep = self.keep_probability().bernoulli(generator=self.generator)
+        losses = self.train_clustering(self.draw_negatives())
+        self._keep = None
+        return losses
+
+    def keep_probability(self) -> Tensor:
+        return torch.full_like(self.clean, RANDOM_KEEP) if self._keep is None else self._keep

@@ -11,11 +11,7 @@ graph, so every view shares it, and W₃ folds into whatever reads Z, so trainin
 import torch
 from torch import Tensor, nn
 
-from graphclust.nn import Pattern, product, tanh, tanh_product
-
-
-def _glorot(rows: int, cols: int, generator: torch.Generator) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, cols), generator=generator))
+from graphclust.nn import Pattern, affine, glorot, product, tanh
 
 
 class Encoder(nn.Module):
@@ -23,14 +19,14 @@ class Encoder(nn.Module):
 
     def __init__(self, n_inputs: int, width: int, generator: torch.Generator) -> None:
         super().__init__()
-        self.first = _glorot(n_inputs, 2 * width, generator)
-        self.second = _glorot(2 * width, width, generator)
-        self.third = _glorot(width, width, generator)
+        self.first = glorot(n_inputs, 2 * width, generator)
+        self.second = glorot(2 * width, width, generator)
+        self.third = glorot(width, width, generator)
 
     def project(self, inputs: Tensor) -> Tensor:
         """P = tanh(X W₁) W₂, in the dtype of `inputs`."""
-        dtype = inputs.dtype
-        return product(tanh_product(inputs, self.first.to(dtype)), self.second.to(dtype))
+        first, second = self.first.to(inputs.dtype), self.second.to(inputs.dtype)
+        return product(affine(inputs, first, activation="tanh"), second)
 
 
 def hidden(pattern: Pattern, view: Tensor, projected: Tensor) -> Tensor:
@@ -70,7 +66,7 @@ class EdgeLearner(nn.Module):
     def __init__(self, n_inputs: int, width: int, generator: torch.Generator) -> None:
         super().__init__()
         self.encoder = Encoder(n_inputs, width, generator)
-        self.head = _glorot(2 * width, 1, generator)
+        self.head = glorot(2 * width, 1, generator)
         self.bias = nn.Parameter(torch.zeros(()))
 
     def keep_probability(self, pattern: Pattern, view: Tensor, inputs: Tensor) -> Tensor:

@@ -1,0 +1,78 @@
+"""Short vectors for nodes, and clusters of them."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+
+from graphclust.graph import Graph, Labels
+
+Vectors: TypeAlias = NDArray[np.floating[Any]]
+
+# Encoders without normalisation saturate on large inputs, and some losses fade on small ones. A
+# typical row's length is moved into this band, which spans the data of the methods' papers.
+ROW_LENGTHS = (1.0, 12.0)
+RESTARTS = 20
+SPARE_VECTORS, KRYLOV_DEPTH = 4, 7
+
+
+def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[np.float32]:
+    """The features' leading principal components, shape (n_nodes, at most `n_components`)."""
+    features = graph.features
+    assert features is not None
+    if n_components >= min(features.shape):
+        n_components, features = min(features.shape), sp.csr_array(features).toarray()
+    if not sp.issparse(features):
+        # scikit-learn centres after squaring, which loses a small spread around a large mean.
+        features = features - features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    if abs(features).max() == 0:
+        return np.zeros((graph.n_nodes, n_components), dtype=np.float32)
+    components: NDArray[np.float32] = PCA(n_components, random_state=seed).fit_transform(features)
+    length = np.sqrt(np.square(components, dtype=np.float64).sum(axis=1).mean())
+    return components * np.float32(np.clip(length, *ROW_LENGTHS) / length)
+
+
+def leading_eigenvectors(
+    multiply: Callable[[Vectors], Vectors], size: int, count: int, seed: int
+) -> Vectors:
+    """Eigenvectors of the `count` largest eigenvalues of a symmetric matrix, largest first.
+
+    The matrix is known only through ``multiply(block)``, which a block Krylov method calls seven
+    times where ARPACK would call it with a hundred single vectors.
+
+    Examples
+    --------
+    >>> top = leading_eigenvectors(lambda block: np.diag([1, 3, 2]) @ block, 3, 2, seed=0)
+    >>> abs(top).argmax(axis=0)
+    array([1, 2])
+    """
+    width = count + SPARE_VECTORS
+    if size <= width * KRYLOV_DEPTH:
+        basis: Vectors = np.eye(size, dtype=np.float32)
+        image = multiply(basis)
+    else:
+        basis, image = np.empty((2, width * KRYLOV_DEPTH, size), np.float32).transpose(0, 2, 1)
+        block: Vectors = np.random.default_rng(seed).standard_normal((size, width), np.float32)
+        for done in range(0, basis.shape[1], width):
+            # Once is not enough in float32, when the block lies nearly inside the basis.
+            for _ in range(2):
+                block = block - basis[:, :done] @ (basis[:, :done].T @ block)
+                block = scipy.linalg.qr(block, mode="economic", check_finite=False)[0]
+            basis[:, done : done + width] = block
+            image[:, done : done + width] = block = multiply(np.ascontiguousarray(block))
+    rotation = np.linalg.eigh((basis.T @ image).astype(np.float64))[1][:, ::-1][:, :count]
+    return basis @ rotation.astype(np.float32)
+
+
+def k_means(points: Vectors, k: int | None, seed: int, restarts: int = RESTARTS) -> Labels:
+    """The clusters of the restart with the lowest inertia. Equal points may leave some empty."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        labels: Labels = KMeans(k, n_init=restarts, random_state=seed).fit_predict(points)
+    return labels.astype(np.int64)

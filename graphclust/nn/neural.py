@@ -1,0 +1,95 @@
+"""What methods that learn an embedding from features have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from graphclust.embedding import RESTARTS, k_means
+from graphclust.graph import Graph, Matrix
+from graphclust.nn.hardware import Precision, compute_dtype
+from graphclust.nn.sparse import Constant
+from graphclust.nn.training import TorchTraining
+from graphclust.params import param
+from graphclust.training import IterativeClusterer
+
+
+class NeuralClusterer(IterativeClusterer):
+    """A torch method that needs features, can use a GPU, and gives ``embedding_``."""
+
+    needs_features = True
+    uses_gpu = True
+    provides: ClassVar[tuple[str, ...]] = ("embedding",)
+
+    precision: Precision = param(
+        "auto", doc="Format of the large products; auto is bfloat16 where the hardware has it."
+    )
+
+
+class EmbeddingTraining(TorchTraining):
+    """Predicts by k-means on `embed`, unless a subclass gives `memberships`.
+
+    Attributes
+    ----------
+    features : ndarray or scipy.sparse.csr_array
+    dtype : torch.dtype
+        For arrays as wide as a layer. Weights, codes and losses are float32.
+    """
+
+    def __init__(self, method: NeuralClusterer, graph: Graph) -> None:
+        super().__init__(method)
+        assert graph.features is not None
+        self.features: Matrix = graph.features
+        self.k, self.seed = method.n_clusters, method.random_state
+        self.dtype = compute_dtype(method.precision, self.device)
+
+    @abstractmethod
+    def embed(self) -> Tensor:
+        """The current embedding (n_nodes, width), without noise."""
+
+    def memberships(self) -> Tensor | None:
+        """The current soft clusters (n_nodes, k), for a method that learns them."""
+        return None
+
+    def constant(self, *factors: Matrix) -> Constant:
+        return Constant(*factors, device=self.device, dtype=self.dtype)
+
+    def dense(self, matrix: Matrix) -> Tensor:
+        array = sp.csr_array(matrix).toarray() if sp.issparse(matrix) else matrix
+        return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+    def normal(self, like: Tensor) -> Tensor:
+        """Standard normal noise."""
+        return torch.empty_like(like).normal_(generator=self.generator)
+
+    def in_batches(
+        self, size: int, update: Callable[[Tensor], Mapping[str, Tensor]]
+    ) -> dict[str, Tensor]:
+        """Call `update` on shuffled batches of node numbers, and return its mean losses."""
+        order = torch.randperm(self.features.shape[0], generator=self.init_generator)
+        totals: dict[str, Any] = {}
+        for nodes in order.split(size):
+            for name, loss in update(nodes).items():
+                totals[name] = totals.get(name, 0) + loss.detach() * (len(nodes) / len(order))
+        return totals
+
+    @torch.no_grad()
+    def predict(self) -> NDArray[Any]:
+        memberships = self.memberships()
+        values = (self.embed() if memberships is None else memberships).float().cpu().numpy()
+        if not np.isfinite(values).all():
+            return np.full(len(values), np.nan)
+        if memberships is not None:
+            return np.asarray(values.argmax(axis=1))
+        # Along the way, one restart is enough to show progress.
+        return k_means(values, self.k, self.seed, RESTARTS if self.finished else 1)
+
+    @torch.no_grad()
+    def results(self) -> dict[str, Any]:
+        found = {"embedding_": self.embed(), "probabilities_": self.memberships()}
+        return {name: v.float().cpu().numpy() for name, v in found.items() if v is not None}

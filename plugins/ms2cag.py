@@ -1,0 +1,83 @@
+"""M-S2CAG: modularity over the affinities of smoothed features."""
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from graphclust import Clusterer, Float, Graph, Int, param
+from graphclust.embedding import Vectors, k_means, leading_eigenvectors
+from graphclust.graph import Labels, Matrix
+from graphclust.propagation import polynomial, row_normalised, symmetrically_normalised, with_loops
+
+
+class MS2CAG(Clusterer):
+    """K-means on the leading eigenvectors of the modularity of smoothed features' affinities.
+
+    Lin, Yang, Zheng and Ke, "Spectral Subspace Clustering for Attributed Graphs", KDD 2025.
+
+    Examples
+    --------
+    >>> from graphclust import generate
+    >>> MS2CAG(3).fit(generate(60, 3).graph).embedding_.shape
+    (60, 3)
+    """
+
+    needs_features = True
+    uses_weights = True
+    provides = ("embedding",)
+
+    hops: int = param(10, ge=0, search=Int(2, 40, log=True), doc="T, the rounds of smoothing.")
+    alpha: float = param(
+        0.9, gt=0, search=Float(0.5, 1.5), doc="α; each hop weighs α times the one before."
+    )
+    gamma: float = param(0.9, ge=0, le=1, search=Float(0.9, 1), doc="γ, modularity's resolution.")
+
+    def cluster(self, graph: Graph) -> Labels:
+        assert graph.features is not None and self.n_clusters is not None
+        features, walk = affinity_features(graph.features), transitions(graph)
+        back, weights = walk.T.tocsr(), smoothing_weights(self.hops, self.alpha)
+        sums = polynomial(walk, weights, features.sum(axis=1)[:, None])
+        roots = np.sqrt(sums / (sums.max() or 1))
+
+        def affinities(block: Vectors) -> Vectors:
+            """ZZᵀ times the block. Z, the smoothed features, is dense and is never formed."""
+            inner = features.T @ polynomial(back, weights, roots * block)
+            return np.asarray(roots * polynomial(walk, weights, features @ inner))
+
+        degrees = affinities(np.ones_like(roots))
+        null = self.gamma * degrees.T / (degrees.sum() or 1)
+        vectors = leading_eigenvectors(
+            lambda block: affinities(block) - degrees @ (null @ block),
+            graph.n_nodes,
+            self.n_clusters,
+            self.random_state,
+        )
+        self.embedding_ = normalize(vectors)
+        return k_means(self.embedding_, self.n_clusters, self.random_state)
+
+
+def affinity_features(features: Matrix) -> sp.csr_array:
+    """TF-IDF rows, each over the root of its total affinity.
+
+    The roots need counts, so a column's negative values become a column of their own.
+    """
+    counts = sp.csr_array(features)
+    if counts.min() < 0:
+        counts = sp.hstack([counts.maximum(0), -counts.minimum(0)], format="csr")
+    rows = sp.csr_array(TfidfTransformer().fit_transform(counts))
+    rows.data /= np.repeat(np.sqrt(rows @ rows.sum(axis=0)), np.diff(rows.indptr))
+    return rows
+
+
+def transitions(graph: Graph) -> sp.csr_array:
+    """P: Â + I, with rows that sum to 1."""
+    smooth = symmetrically_normalised(with_loops(graph))
+    return row_normalised(smooth + sp.eye_array(graph.n_nodes, dtype=np.float32))
+
+
+def smoothing_weights(hops: int, alpha: float) -> list[float]:
+    """The weight of each power of P after `hops` rounds of Z ← α(PZ + X), scaled to sum to 1."""
+    exponents = np.minimum(np.arange(1, hops + 2), hops) * np.log(alpha)
+    weights = np.exp(exponents - exponents.max())
+    return [float(weight) for weight in weights / weights.sum()]

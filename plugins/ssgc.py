@@ -1,0 +1,50 @@
+"""SSGC: k-means on features that are averaged over several distances."""
+
+from sklearn.preprocessing import normalize
+
+from graphclust import Choice, Clusterer, Float, Graph, Int, param
+from graphclust.embedding import Vectors, k_means, leading_eigenvectors
+from graphclust.graph import Labels
+from graphclust.propagation import polynomial, symmetrically_normalised, with_loops
+
+
+class SSGC(Clusterer):
+    """K-means on the leading directions of features averaged over 1 to `hops` steps.
+
+    Zhu and Koniusz, "Simple Spectral Graph Convolution", ICLR 2021.
+
+    Examples
+    --------
+    >>> from graphclust import generate
+    >>> SSGC(3).fit(generate(60, 3).graph).embedding_.shape
+    (60, 16)
+    """
+
+    needs_features = True
+    uses_weights = True
+    provides = ("embedding",)
+
+    hops: int = param(16, ge=1, search=Int(1, 60, log=True), doc="t, the longest propagation.")
+    alpha: float = param(
+        0.05, ge=0, le=1, search=Float(0, 0.3), doc="α, the share of a node's own features."
+    )
+    components: int = param(16, ge=1, search=Choice(8, 16, 32), doc="Singular vectors to keep.")
+
+    def cluster(self, graph: Graph) -> Labels:
+        assert graph.features is not None
+        features = graph.features / (abs(graph.features).max() or 1)
+        smooth = symmetrically_normalised(with_loops(graph))
+        weights = [self.alpha, *[(1 - self.alpha) / self.hops] * self.hops]
+
+        def filtered(directions: Vectors) -> Vectors:
+            """F V, where F = αX + (1 − α)/t · Σₗ ÂˡX. F itself, which is dense, is never formed."""
+            return polynomial(smooth, weights, features @ directions)
+
+        directions = leading_eigenvectors(
+            lambda block: features.T @ polynomial(smooth, weights, filtered(block)),
+            graph.n_features,
+            self.components,
+            self.random_state,
+        )
+        self.embedding_ = normalize(filtered(directions))
+        return k_means(self.embedding_, self.n_clusters, self.random_state)
