@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from graphclust.errors import GraphclustError as GraphclustError
     from graphclust.errors import InputError as InputError
     from graphclust.errors import TrialError as TrialError
+    from graphclust.experiments.benching.running import bench as bench
     from graphclust.experiments.measuring import dissimilarity as dissimilarity
     from graphclust.experiments.running import run as run
     from graphclust.experiments.tuning import tune as tune
@@ -35,6 +36,7 @@ _EXPORTS = {
     "clusterer": ["Clusterer"],
     "data": ["Dataset", "datasets", "generate", "load"],
     "errors": ["GraphclustError", "InputError", "TrialError"],
+    "experiments.benching.running": ["bench"],
     "experiments.measuring": ["dissimilarity"],
     "experiments.running": ["run"],
     "experiments.tuning": ["tune"],

@@ -71,8 +71,15 @@ def leading_eigenvectors(
     return basis @ rotation.astype(np.float32)
 
 
-def k_means(points: Vectors, k: int | None, seed: int, restarts: int = RESTARTS) -> Labels:
+def k_means(
+    points: Vectors,
+    k: int | None,
+    seed: int,
+    restarts: int = RESTARTS,
+    weights: Vectors | None = None,
+) -> Labels:
     """The clusters of the restart with the lowest inertia. Equal points may leave some empty."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        labels: Labels = KMeans(k, n_init=restarts, random_state=seed).fit_predict(points)
+        model = KMeans(k, n_init=restarts, random_state=seed)
+        labels: Labels = model.fit_predict(points, sample_weight=weights)
     return labels.astype(np.int64)

@@ -26,7 +26,10 @@ class AE(NeuralClusterer):
     width: int = param(500, ge=1, doc="Hidden layers have width, width and 4·width units.")
     code_size: int = param(10, ge=1, search=Choice(10, 20), doc="Columns of the code Z.")
     batch_size: int = param(256, ge=1, doc="Nodes in a batch.")
-    corruption: float = param(0.0, ge=0, lt=1, doc="Share of the inputs that is zeroed.")
+    corruption: float = param(
+        0.2, ge=0, lt=1, search=Choice(0.0, 0.2), doc="Share of the inputs zeroed in pretraining."
+    )
+    unit_codes: bool = param(True, doc="Whether k-means sees the codes at unit length.")
 
     def widths(self, graph: Graph) -> list[int]:
         return [graph.n_features, self.width, self.width, 4 * self.width, self.code_size]
@@ -55,7 +58,7 @@ class CodeTraining(EmbeddingTraining):
 class AutoencoderTraining(CodeTraining):
     def __init__(self, method: AE, graph: Graph) -> None:
         super().__init__(method, graph)
-        self.method = method
+        self.method, self.unit_codes = method, method.unit_codes
         self.autoencoder = Autoencoder(method.widths(graph), self.init_generator).to(self.device)
         self.optimiser = Adam(self.autoencoder.parameters(), method.lr)
 
@@ -64,7 +67,7 @@ class AutoencoderTraining(CodeTraining):
 
     def update(self, nodes: Tensor) -> dict[str, Tensor]:
         inputs = rows = self.rows(nodes)
-        if kept := self.method.corruption and 1 - self.method.corruption:
+        if (kept := 1 - self.method.corruption) < 1:
             inputs = rows * torch.empty_like(rows).bernoulli_(kept, generator=self.generator) / kept
         loss = squared_error(self.autoencoder(inputs.to(self.dtype)), rows)
         self.optimiser.descend(loss)

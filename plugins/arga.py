@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from graphclust import Choice, Float, Graph, Training, param
+from graphclust import Float, Graph, Int, Training, param
 from graphclust.nn import MLP, Adam
 
 from .gae import GAE, GAETraining
@@ -30,7 +30,7 @@ class ARGA(GAE):
     code_size = 32
     lr = 5e-4
 
-    epochs: int = param(50, ge=1, search=Choice(25, 50, 100), doc="Rounds of the schedule.")
+    epochs: int = param(20, ge=1, search=Int(10, 100, log=True), doc="Rounds of the schedule.")
     encoder_steps: int = param(5, ge=1, doc="Steps on the reconstruction, in each round.")
     adversarial_lr: float = param(
         1e-3, gt=0, search=Float(2e-4, 5e-3, log=True), doc="Rate of each round's other two steps."
@@ -44,6 +44,7 @@ class ARVGA(ARGA):
     """K-means on the mean codes of an adversarially regularised variational graph autoencoder."""
 
     variational = True
+    epochs = 50
 
 
 class AdversarialTraining(GAETraining):
@@ -52,9 +53,8 @@ class AdversarialTraining(GAETraining):
     def __init__(self, method: ARGA, graph: Graph) -> None:
         super().__init__(method, graph)
         self.critic = MLP([method.code_size, *CRITIC_WIDTHS], self.init_generator)
-        for weight, bias in zip(self.critic.weights, self.critic.biases, strict=True):
+        for weight in self.critic.weights:
             nn.init.normal_(weight, std=0.01, generator=self.init_generator)
-            nn.init.zeros_(bias)
         self.critic.to(self.device)
         self.critic_optimiser = Adam(self.critic.parameters(), method.adversarial_lr)
         self.deceiver_optimiser = Adam(self.encoder.parameters(), method.adversarial_lr)

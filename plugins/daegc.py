@@ -13,7 +13,6 @@ from torch.nn.functional import elu, leaky_relu, normalize
 from graphclust import Float, Graph, Pretrained, Training, param
 from graphclust.nn import (
     Adam,
-    Centres,
     EmbeddingTraining,
     Pattern,
     divergence,
@@ -33,7 +32,7 @@ PATHS_AT_ONCE = 2**24
 class AttentionAutoencoder(LinkClusterer):
     """DAEGC's pretraining: two attention layers whose unit codes reconstruct the edges."""
 
-    lr: float = param(1e-4, gt=0, search=Float(3e-5, 1e-3, log=True), doc="Learning rate.")
+    lr: float = param(1e-3, gt=0, search=Float(1e-4, 3e-3, log=True), doc="Learning rate.")
     weight_decay: float = param(5e-3, ge=0, doc="Added to the gradient, in both stages.")
 
     def start(self, graph: Graph) -> Training:
@@ -58,7 +57,7 @@ class DAEGC(AttentionAutoencoder):
     epochs: int = param(100, ge=1, doc="Full-batch epochs after pretraining.")
     gamma: float = param(10.0, ge=0, search=Float(0.1, 30, log=True), doc="Weight of KL(P‖Q).")
     pretrain_epochs: int = param(30, ge=1, doc="Epochs on the edges alone.")
-    pretrain_lr: float = param(5e-3, gt=0, doc="Learning rate on the edges alone.")
+    pretrain_lr: float = param(1e-3, gt=0, doc="Learning rate on the edges alone.")
 
     def start(self, graph: Graph) -> Training:
         return Pretrained(self, graph, AttentionAutoencoder, partial(DAEGCTraining, self, graph))
@@ -128,7 +127,7 @@ class DAEGCTraining(AttentionTraining):
 
     def __init__(self, method: DAEGC, graph: Graph, pretrained: AttentionTraining) -> None:
         super().__init__(method, graph, pretrained.encoder)
-        self.centres = Centres(self.embed(), self.k, self.seed)
+        self.centres = self.initial_centres()
         trained = chain(self.encoder.parameters(), self.centres.parameters())
         self.optimiser = Adam(trained, method.lr, method.weight_decay)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from graphclust import Choice, Float, Graph, Pretrained, Training, param
-from graphclust.nn import Adam, Centres, Momentum, Optimiser, divergence, sharpened, squared_error
+from graphclust.nn import Adam, Momentum, Optimiser, divergence, sharpened, squared_error
 
 from .ae import AE, CodeTraining
 
@@ -32,9 +32,8 @@ class CentredTraining(CodeTraining):
 
     def __init__(self, method: PretrainedAE, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph)
-        self.autoencoder = pretrained.autoencoder
-        with torch.no_grad():
-            self.centres = Centres(self.embed(), self.k, self.seed)
+        self.autoencoder, self.unit_codes = pretrained.autoencoder, method.unit_codes
+        self.centres = self.initial_centres()
 
     def memberships(self) -> Tensor:
         return self.centres.forward(self.embed()).exp()
@@ -126,4 +125,6 @@ class IDECTraining(DECTraining):
         return Adam(chain(self.autoencoder.parameters(), self.centres.parameters()), lr)
 
     def objective(self, self_training: Tensor, codes: Tensor, rows: Tensor) -> Tensor:
-        return squared_error(self.autoencoder.decoder(codes), rows) + self.method.gamma * self_training
+        return (
+            squared_error(self.autoencoder.decoder(codes), rows) + self.method.gamma * self_training
+        )

@@ -12,7 +12,6 @@ from graphclust.embedding import principal_components
 from graphclust.nn import (
     Adam,
     Autoencoder,
-    Centres,
     EmbeddingTraining,
     NeuralClusterer,
     Pattern,
@@ -64,7 +63,9 @@ class DFCN(FusedAutoencoders):
     """
 
     epochs: int = param(200, ge=1, doc="Full-batch epochs after pretraining.")
-    lam: float = param(10.0, ge=0, search=Float(0.1, 30, log=True), doc="λ, self-training's weight.")
+    lam: float = param(
+        10.0, ge=0, search=Float(0.1, 30, log=True), doc="λ, self-training's weight."
+    )
     pretrain_epochs: int = param(130, ge=1, doc="Epochs of pretraining, separate and then fused.")
     pretrain_lr: float = param(1e-3, gt=0, doc="Learning rate of pretraining.")
 
@@ -82,8 +83,13 @@ class Network(nn.Module):
         self.links, self.link_values = Pattern(mean, owner.device), owner.dense(mean.data)
         self.mean, self.dtype = owner.constant(mean), owner.dtype
         self.features, self.mean_features = owner.dense(components), owner.dense(mean @ components)
-        outer, generator = [components.shape[1], method.width, 2 * method.width], owner.init_generator
-        self.plain = Autoencoder([*outer, 4 * method.width, method.code_size], generator, "leaky_relu")
+        outer, generator = (
+            [components.shape[1], method.width, 2 * method.width],
+            owner.init_generator,
+        )
+        self.plain = Autoencoder(
+            [*outer, 4 * method.width, method.code_size], generator, "leaky_relu"
+        )
         self.graph = glorots([*outer, method.code_size, *outer[::-1]], generator)
         self.beta = nn.Parameter(torch.zeros(()))
 
@@ -104,7 +110,7 @@ class Network(nn.Module):
         return units
 
     def fuse(self, plain: Tensor, graph: Tensor, keys: Tensor) -> Tensor:
-        """Z = Z_L + β · softmax(Z_L Z_Lᵀ) Z_L, where Z_L = Ā · ½(Z_A + Z_G), attending to `keys`."""
+        """Z = Z_L + β · softmax(Z_L Z_Lᵀ) Z_L, where Z_L = Ā · ½(Z_A + Z_G), over `keys`."""
         local = self.mean @ ((plain + graph) / 2)
         others = local.index_select(0, keys)[None, None]
         attended = scaled_dot_product_attention(local[None, None], others, others, scale=1.0)
@@ -186,8 +192,10 @@ class DFCNTraining(FusionTraining):
 
     def __init__(self, method: DFCN, graph: Graph, pretrained: FusionTraining) -> None:
         super().__init__(method, graph, pretrained.network)
-        self.centres = Centres(self.embed(), self.k, self.seed)
-        self.optimiser = Adam(chain(self.network.parameters(), self.centres.parameters()), method.lr)
+        self.centres = self.initial_centres()
+        self.optimiser = Adam(
+            chain(self.network.parameters(), self.centres.parameters()), method.lr
+        )
 
     def train_epoch(self) -> dict[str, Tensor]:
         codes = self.codes(self.generator)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from graphclust import Choice, Float, Graph, Training, param
+from graphclust import Choice, Float, Graph, Int, Training, param
 from graphclust.nn import (
     Adam,
     EmbeddingTraining,
@@ -47,8 +47,9 @@ class GAE(LinkClusterer):
 
     variational: ClassVar[bool] = False
 
-    epochs: int = param(30, ge=1, search=Choice(30, 60, 120), doc="Full-batch epochs.")
+    epochs: int = param(20, ge=1, search=Int(10, 120, log=True), doc="Full-batch epochs.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 1e-2, log=True), doc="Learning rate.")
+    unit_codes: bool = param(True, doc="Whether k-means sees the codes at unit length.")
 
     def start(self, graph: Graph) -> Training:
         return GAETraining(self, graph)
@@ -58,6 +59,7 @@ class VGAE(GAE):
     """K-means on the mean codes of a variational graph autoencoder."""
 
     variational = True
+    epochs = 60
 
 
 class GAETraining(EmbeddingTraining):
@@ -65,6 +67,7 @@ class GAETraining(EmbeddingTraining):
         super().__init__(method, graph)
         looped = with_loops(graph)
         smooth = symmetrically_normalised(looped)
+        self.unit_codes = method.unit_codes
         self.method, self.links = method, Pattern(looped, self.device)
         self.smooth, self.inputs = self.constant(smooth), self.constant(smooth, self.features)
         self.encoder = glorots([graph.n_features, method.hidden], self.init_generator)

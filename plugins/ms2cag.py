@@ -34,6 +34,10 @@ class MS2CAG(Clusterer):
     gamma: float = param(0.9, ge=0, le=1, search=Float(0.9, 1), doc="γ, modularity's resolution.")
 
     def cluster(self, graph: Graph) -> Labels:
+        self.embedding_ = self.embed(graph)
+        return k_means(self.embedding_, self.n_clusters, self.random_state)
+
+    def embed(self, graph: Graph) -> Vectors:
         assert graph.features is not None and self.n_clusters is not None
         features, walk = affinity_features(graph.features), transitions(graph)
         back, weights = walk.T.tocsr(), smoothing_weights(self.hops, self.alpha)
@@ -53,8 +57,7 @@ class MS2CAG(Clusterer):
             self.n_clusters,
             self.random_state,
         )
-        self.embedding_ = normalize(vectors)
-        return k_means(self.embedding_, self.n_clusters, self.random_state)
+        return np.asarray(normalize(vectors))
 
 
 def affinity_features(features: Matrix) -> sp.csr_array:

@@ -33,7 +33,7 @@ class MVGRL(NeuralClusterer):
     restart: float = param(0.2, ge=0.01, lt=1, search=Float(0.05, 0.4), doc="PageRank's α.")
     diffusion_size: int = param(32, ge=1, doc="PageRank entries that each node keeps.")
     unit_rows: bool = param(
-        False, search=Choice(False, True), doc="Whether each node's features are scaled to sum 1."
+        True, search=Choice(False, True), doc="Whether each node's features are scaled to sum 1."
     )
 
     def start(self, graph: Graph) -> Training:
@@ -53,11 +53,15 @@ class Encoders(nn.Module):
         self.biases = nn.Parameter(torch.zeros(2, hidden))
         self.slopes = nn.Parameter(torch.full((2, 1), 0.25))
         bound = (6 / (hidden**2 + hidden)) ** 0.5
-        self.scorer = nn.Parameter(torch.empty(hidden, hidden).uniform_(-bound, bound, generator=generator))
+        self.scorer = nn.Parameter(
+            torch.empty(hidden, hidden).uniform_(-bound, bound, generator=generator)
+        )
         self.offset = nn.Parameter(torch.zeros(()))
 
     def activate(self, view: int, spread: Tensor) -> Tensor:
-        return torch.prelu(spread + self.biases[view].to(spread.dtype), self.slopes[view].to(spread.dtype))
+        return torch.prelu(
+            spread + self.biases[view].to(spread.dtype), self.slopes[view].to(spread.dtype)
+        )
 
 
 class Best(nn.Module):
@@ -108,7 +112,7 @@ class MVGRLTraining(EmbeddingTraining):
         return {"contrast": loss}
 
     def objective(self, order: Tensor) -> Tensor:
-        """Each view's nodes against the other view's summary; the negatives' rows are in `order`."""
+        """Each view's nodes against the other view's summary; `order` shuffles the negatives."""
         projected = self.projections()
         real = [self.encode(view, projected[view]) for view in range(2)]
         loss = torch.zeros((), device=self.device)

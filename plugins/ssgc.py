@@ -1,5 +1,6 @@
 """SSGC: k-means on features that are averaged over several distances."""
 
+import numpy as np
 from sklearn.preprocessing import normalize
 
 from graphclust import Choice, Clusterer, Float, Graph, Int, param
@@ -31,6 +32,13 @@ class SSGC(Clusterer):
     components: int = param(16, ge=1, search=Choice(8, 16, 32), doc="Singular vectors to keep.")
 
     def cluster(self, graph: Graph) -> Labels:
+        self.embedding_ = self.embed(graph)
+        # Smoothing draws linked nodes together and leaves isolated ones far out, where they would
+        # take the centres for themselves.
+        weights = np.diff(graph.adjacency.indptr) + 1e-3
+        return k_means(self.embedding_, self.n_clusters, self.random_state, weights=weights)
+
+    def embed(self, graph: Graph) -> Vectors:
         assert graph.features is not None
         features = graph.features / (abs(graph.features).max() or 1)
         smooth = symmetrically_normalised(with_loops(graph))
@@ -46,5 +54,4 @@ class SSGC(Clusterer):
             self.components,
             self.random_state,
         )
-        self.embedding_ = normalize(filtered(directions))
-        return k_means(self.embedding_, self.n_clusters, self.random_state)
+        return np.asarray(normalize(filtered(directions)))

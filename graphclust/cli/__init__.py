@@ -31,6 +31,7 @@ class _Group(click.Group):
     commands=[
         commands.run,
         commands.tune,
+        commands.bench,
         commands.dissimilarity,
         commands.inspect,
         commands.datasets,

@@ -16,7 +16,7 @@ from graphclust.cli import text
 def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: Any) -> None:
     from graphclust.registry import is_method
 
-    as_json, method = options.pop("as_json", False), options["method"]
+    as_json, method = options.pop("as_json", False), options.get("method")
     if options["config"] and method and not options["data"] and not is_method(method):
         from graphclust.experiments.config import read_config
 
@@ -45,19 +45,40 @@ def run(**options: Any) -> None:
 @click.command()
 @shared.method_on_data
 @shared.clustering
-@click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]")
+@shared.search
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
-@click.option("--objective", metavar="NAME", help="Metric to optimise.  [default: score]")
 @click.option("--seeds", type=int, help="Fresh seeds to refit the winner on.  [default: 3]")
 @click.option("--name", help="The study's name in MLflow.")
 def tune(**options: Any) -> None:
     """Search METHOD's settings on DATA, and refit the best.
 
     DATA is a file, a dataset's name, or demo (the default). Unless
-    --objective says otherwise, the search uses no labels.
+    --objective says otherwise, the search uses no labels. Several
+    methods, as in gae,dmon, are searched together.
     """
     _perform(graphclust.tune, text.tune_summary, **options)
+
+
+@click.command()
+@click.option("--methods", metavar="A,B", help="Methods, or some of the config's rows.")
+@click.option("--data", metavar="X,Y", help="Files or dataset names.  [default: demo]")
+@shared.settings
+@shared.k
+@click.option("--seeds", type=int, help="Seeds for each method and dataset.  [default: 3]")
+@click.option(
+    "--trials", type=int, help="First search each method's settings for this many trials."
+)
+@shared.search
+@click.option("--metrics", metavar="A,B", help="The table's scores.")
+@click.option("--reference", metavar="ROW", help="Test the other rows against this one.")
+@click.option("--name", help="Run again under this name, it computes only the missing cells.")
+@click.option("--force", is_flag=True, help="Compute every cell again.")
+@click.option("--out", multiple=True, metavar="FILE", help="A .csv, .md or .tex table. Repeatable.")
+@shared.recording
+def bench(**options: Any) -> None:
+    """Compare methods on datasets, over several seeds."""
+    _perform(graphclust.bench, text.bench_summary, **options)
 
 
 @click.command()

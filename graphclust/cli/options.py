@@ -57,8 +57,7 @@ data = _together(
     click.option("--decimal", metavar=".|,", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of text files.  [default: utf-8]"),
 )
-method_on_data = _together(
-    click.argument("method", required=False),
+settings = _together(
     _pairs(
         "-p",
         "--param",
@@ -69,15 +68,23 @@ method_on_data = _together(
     click.option("--seed", type=int, help="First seed.  [default: 0]"),
     click.option("--config", metavar="FILE", help="YAML settings, or a shipped config's name."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
-    data,
+)
+method_on_data = _together(click.argument("method", required=False), settings, data)
+k = click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]")
+search = _together(
+    click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]"),
+    click.option("--objective", metavar="NAME", help="Metric to optimise.  [default: score]"),
+)
+recording = _together(
+    click.option("--track/--no-track", default=True, help="Record in MLflow.  [default: track]"),
+    store,
+    as_json,
 )
 clustering = _together(
-    click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]"),
+    k,
     click.option("--out", metavar="FILE", help="Clusters, as .csv, .parquet, .xlsx or .graphml."),
     click.option("--embedding", metavar="FILE", help="Write each node's embedding."),
     click.option("--probabilities", metavar="FILE", help="Write each node's memberships."),
     click.option("--edge-weights", metavar="FILE", help="Write the learned edge weights."),
-    click.option("--track/--no-track", default=True, help="Record in MLflow.  [default: track]"),
-    store,
-    as_json,
+    recording,
 )

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphclust.experiments.benching.results import BenchResult
     from graphclust.experiments.results import RunResult, TuneResult
 
 
@@ -30,6 +31,16 @@ def tune_summary(result: "TuneResult") -> str:
     ]
     if result.run_id:
         lines.append("See every trial with:\n  graphclust ui")
+    return "\n".join(lines)
+
+
+def bench_summary(result: "BenchResult") -> str:
+    lines = [result.to_text(), ""]
+    lines.append(f"Bench {result.name}: {result.computed} cells computed, {result.reused} reused.")
+    if result.run_id:
+        lines.append(
+            f"See them{' and the pictures' * bool(result.pictures)} with:\n  graphclust ui"
+        )
     return "\n".join(lines)
 
 

@@ -1,16 +1,18 @@
 """Attributed graphs with planted clusters, of any size."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from graphclust.data.dataset import Dataset
 from graphclust.errors import InputError, unknown
 from graphclust.graph import Graph, Labels
 
 WORDS_PER_NODE = 20
+MAX_BLOCK_MODEL_NODES = 10_000
 
 
 def generate(
@@ -61,6 +63,29 @@ def generate(
         matrix = rng.standard_normal((n_nodes, n_features), dtype=np.float32)
         matrix += signal * rng.standard_normal((n_clusters, n_features), dtype=np.float32)[labels]
     return Dataset(Graph(adjacency, matrix), labels, name="generated")
+
+
+def block_model(sizes: Sequence[int], chances: ArrayLike) -> Dataset:
+    """Draw a plain block model, where ``chances[a][b]`` is the chance of each edge from a to b.
+
+    Examples
+    --------
+    >>> block_model([2, 3], [[1, 0], [0, 1]])
+    Dataset(blocks: 5 nodes, 4 edges, 0 features, 2 classes)
+    """
+    try:
+        labels, table = np.repeat(np.arange(len(sizes)), sizes), np.array(chances, dtype=float)
+        valid = table.shape == (len(sizes),) * 2 and np.array_equal(table.clip(0, 1), table.T)
+    except (TypeError, ValueError, MemoryError):
+        valid = False
+    if not valid or len(labels) > MAX_BLOCK_MODEL_NODES:
+        raise InputError(
+            f"A block model needs sizes that sum to at most {MAX_BLOCK_MODEL_NODES:,}, and a "
+            "symmetric table of chances from 0 to 1 with a row for each size."
+        )
+    rng = np.random.default_rng(0)
+    edges = np.array([rng.random(len(labels)) < table[block, labels] for block in labels])
+    return Dataset(Graph(sp.csr_array(np.triu(edges))), labels, name="blocks")
 
 
 def _edges(rng: np.random.Generator, labels: Labels, count: int, homophily: float) -> sp.csr_array:

@@ -1,19 +1,22 @@
 """The settings of a run or study, and the YAML files that hold them."""
 
 import math
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from graphclust.data.options import Options
 from graphclust.errors import InputError, unknown
 from graphclust.params import Param
+
+T = TypeVar("T")
 
 VERSION = 1
 
@@ -77,8 +80,11 @@ class Config:
 
 def read_config(source: str | PathLike[str] | None) -> Config:
     """Read a YAML file, or the shipped config of that name."""
-    if source is None:
-        return Config()
+    return Config() if source is None else read_document(source, _from_document)
+
+
+def read_document(source: str | PathLike[str], build: Callable[[dict[str, Any]], T]) -> T:
+    """Hand `build` the keys of a config file, and blame the file for whatever it refuses."""
     path = Path(source).expanduser()
     if not path.is_file():
         shipped = {
@@ -90,9 +96,27 @@ def read_config(source: str | PathLike[str] | None) -> Config:
         path = shipped[name]
     try:
         with path.open("rb") as stream:
-            return _from_document(yaml.load(stream, _Loader))
+            document = yaml.load(stream, _Loader)
+        if not isinstance(document, dict):
+            raise InputError("It must hold lines of the form 'key: value'.")
+        if str(found := document.pop("version", VERSION)) != str(VERSION):
+            raise InputError(f"It has version {found!r}; this graphclust reads version {VERSION}.")
+        return build({str(key): value for key, value in document.items()})
     except (yaml.YAMLError, OSError, ValueError) as error:
         raise InputError(f"Cannot use the config {source}. {error}") from None
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list's items, the names in text with commas, or the one value. A file's name stays whole.
+
+    Examples
+    --------
+    >>> as_list("gae, dmon")
+    ['gae', 'dmon']
+    """
+    if isinstance(value, str) and not any(map(os.path.exists, (value, value.rpartition(":")[0]))):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def parse_duration(value: Any) -> float:
@@ -121,11 +145,9 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _from_document(document: Any) -> Config:
-    if not isinstance(document, dict):
-        raise InputError("It must hold lines of the form 'key: value'.")
-    if str(version := document.pop("version", VERSION)) != str(VERSION):
-        raise InputError(f"It has version {version!r}; this graphclust reads version {VERSION}.")
+def _from_document(document: dict[str, Any]) -> Config:
+    if "methods" in document:
+        raise InputError("It is for `graphclust bench`.")
     keys = [key.name for key in fields(Config)]
     for key, value in document.items():
         if key not in keys:

@@ -1,6 +1,6 @@
 """A method matched with a dataset and checked, before any work starts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from graphclust.clusterer import JOB_PARAMS, Clusterer
 from graphclust.data import Dataset, load
 from graphclust.errors import InputError, unknown
-from graphclust.experiments.config import Config
+from graphclust.experiments.config import Config, as_list
 from graphclust.experiments.console import Console
 from graphclust.metrics import SCORE_VERSION
 from graphclust.params import Param
@@ -32,9 +32,22 @@ class Job:
     device: str = "auto"
 
     @property
+    def short_name(self) -> str:
+        """The name without its file."""
+        return self.name.rpartition(":")[2]
+
+    @property
+    def about_k(self) -> str:
+        if self.k is None:
+            return ""
+        if self.k_source == "labels":
+            return f"; k = {self.k} (from the labels)"
+        return f"; k = {self.k}" + self.estimator(0).finds_k * f", but {self.name} may find another"
+
+    @property
     def title(self) -> str:
         """What runs of this job are called in MLflow."""
-        return f"{self.name.rpartition(':')[2]}-{self.dataset.name}"
+        return f"{self.short_name}-{self.dataset.name}"
 
     def with_params(self, params: Mapping[str, Any]) -> "Job":
         parsed = {name: self.spec(name).parse(value) for name, value in params.items()}
@@ -77,48 +90,96 @@ class Job:
         }
 
 
-def load_job(config: Config, console: Console) -> Job:
-    """Load the method and the data, and check the parameters."""
-    name, method = _resolve_method(config.method)
+def make_job(name: str, method: type[Clusterer], dataset: Dataset, k: int | None) -> Job:
+    """A job at the method's defaults."""
+    defaults = {key: spec.parse(spec.default) for key, spec in method.method_params().items()}
+    return Job(name, method, dataset, k, "method" if k is None else "given", defaults)
+
+
+def load_jobs(config: Config, console: Console) -> list[Job]:
+    """Load each method and the data, and check the parameters."""
+    methods = [resolve_method(method) for method in as_list(config.method) or [None]]
+    if len({name for name, _ in methods}) < len(methods):
+        raise InputError(f"A method is named twice in {config.method}.")
+    shares = share_out(config.params, methods)
     if config.data is None and config.features is None:
         console.say("No data given, so using the generated demo graph.")
     dataset = load(config.data, config.features, config.labels, **config.read)
-    if method.needs_features and dataset.graph.features is None:
-        raise InputError(
-            f"{name} needs node features, and {dataset.name} has none. Give them with --features."
-        )
-    defaults = {key: spec.parse(spec.default) for key, spec in method.method_params().items()}
-    k_source = "method" if config.k is None else "given"
-    return Job(name, method, dataset, config.k, k_source, defaults).with_params(config.params)
+    return [
+        _with_features(make_job(*method, dataset, config.k)).with_params(params)
+        for method, params in zip(methods, shares, strict=True)
+    ]
+
+
+def load_job(config: Config, console: Console) -> Job:
+    if len(as_list(config.method)) > 1:
+        raise InputError("Give one method here. `graphclust bench` and `tune` take several.")
+    return load_jobs(config, console)[0]
 
 
 def plan_job(config: Config, console: Console, device: str = "auto") -> Job:
     """Load a job, settle its k, and refuse a fit that cannot work."""
-    job = replace(load_job(config, console), device=device)
-    dataset, finds_k, about_k = job.dataset, job.estimator(0).finds_k, ""
-    if job.k is not None:
-        about_k = f"; k = {job.k}" + (f", but {job.name} may find another" if finds_k else "")
-    elif not finds_k:
+    job = settle(replace(load_job(config, console), device=device))
+    if device not in ("auto", "cpu"):
+        from graphclust.nn import resolve_device
+
+        resolve_device(device)
+    announce(job.dataset, job.about_k, console)
+    return job
+
+
+def settle(job: Job) -> Job:
+    """Settle a job's k, and refuse a fit that cannot work."""
+    dataset = _with_features(job).dataset
+    if job.k is None and not job.estimator(0).finds_k:
         if dataset.n_classes is None:
             raise InputError(
                 f"{job.name} needs the number of clusters, and {dataset.name} has no labels to "
                 "count. Give it with -k."
             )
         job = replace(job, k=dataset.n_classes, k_source="labels")
-        about_k = f"; k = {job.k} (from the labels)"
     job.estimator(0).check(dataset.graph)
-    if device not in ("auto", "cpu"):
-        from graphclust.nn import resolve_device
+    return job
 
-        resolve_device(device)
+
+def announce(dataset: Dataset, about_k: str, console: Console) -> None:
     console.say(f"{dataset}{about_k}")
     if dataset.notes:
         more = "; `graphclust inspect` shows more" if dataset.notes[MAX_NOTES:] else ""
         console.say(f"Note: {'; '.join(dataset.notes[:MAX_NOTES])}{more}.")
+
+
+def share_out(
+    settings: Mapping[str, Any], methods: Sequence[tuple[str, type[Clusterer]]]
+) -> list[dict[str, Any]]:
+    """Give ``NAME`` to each method that has that parameter, and ``METHOD.NAME`` to one method."""
+    shares: list[dict[str, Any]] = [{} for _ in methods]
+    names = [name.rpartition(":")[2] for name, _ in methods]
+    for key in sorted(settings, key=lambda key: "." in str(key)):
+        owner, _, parameter = str(key).rpartition(".")
+        if owner and owner not in names:
+            raise unknown(f"method in {key}:", owner, set(names))
+        called = [at for at, name in enumerate(names) if owner in ("", name)]
+        able = [at for at in called if parameter in methods[at][1].declared]
+        if not able and len(called) > 1:
+            known = {name for at in called for name in methods[at][1].method_params()}
+            raise unknown("parameter", parameter, known)
+        # A lone method is handed what it lacks too, and refuses it by name.
+        for at in able or called:
+            shares[at][parameter] = settings[key]
+    return shares
+
+
+def _with_features(job: Job) -> Job:
+    if job.method.needs_features and job.dataset.graph.features is None:
+        raise InputError(
+            f"{job.name} needs node features, and {job.dataset.name} has none. "
+            "Give them with --features."
+        )
     return job
 
 
-def _resolve_method(method: Any) -> tuple[str, type[Clusterer]]:
+def resolve_method(method: Any) -> tuple[str, type[Clusterer]]:
     if method is None:
         raise InputError("Name a method, or a config that does. `graphclust methods` lists them.")
     if isinstance(method, str):

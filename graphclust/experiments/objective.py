@@ -1,6 +1,6 @@
 """What a study optimises."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from graphclust.errors import InputError, unknown
@@ -21,12 +21,12 @@ class Objective:
         return -scores[self.name] if self.name == "conductance" else scores[self.name]
 
 
-def choose_objective(name: str | None, job: Job) -> Objective:
+def choose_objective(name: str | None, jobs: Sequence[Job]) -> Objective:
     """A label-free objective unless another is named, even when there are labels."""
-    dataset = job.dataset
+    dataset = jobs[0].dataset
     # The terms that features add to the score do not compare different numbers of clusters.
-    k_varies = job.estimator(0).finds_k and dataset.graph.features is not None
-    default = "modularity" if k_varies else "score"
+    k_varies = any(job.estimator(0).finds_k for job in jobs)
+    default = "modularity" if k_varies and dataset.graph.features is not None else "score"
     objective, known = Objective((name or default).lower()), LABEL_FREE_METRICS + LABEL_METRICS
     if objective.name not in known:
         raise unknown("objective", name, known)

@@ -2,12 +2,14 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import joblib
 import psutil
 
 from graphclust.errors import InputError
+from graphclust.experiments.job import Job
 
 GB = 2**30
 # What a worker holds before it has done any work: libraries, and on a GPU the CUDA context.
@@ -87,6 +89,14 @@ def allocate(
         concurrency = max(1, int(min(fit, most)))
     cpus_each = machine.cpus // concurrency or _share(machine.cpus, concurrency)
     return Allocation(concurrency, cpus_each, gpus)
+
+
+def allocate_for(
+    machine: Machine, gpus: int | None, jobs: Sequence[Job], trials: float
+) -> Allocation:
+    """An allocation in which any of `jobs` can run."""
+    most = max(job.estimator(0).memory_needed(job.dataset.graph) for job in jobs)
+    return allocate(machine, gpus, any(job.method.uses_gpu for job in jobs), most, trials)
 
 
 def _share(total: int, parts: int) -> float:

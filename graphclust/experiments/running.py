@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cache, partial
 from os import PathLike
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphclust.clusterer import Clusterer
@@ -161,8 +159,6 @@ def _record_outcome(
 
 
 def _plot(curves: Mapping[str, Any]) -> bytes:
-    from graphclust.report.plots import plot_losses
+    from graphclust.report import plots
 
-    with TemporaryDirectory() as folder:
-        plot_losses(curves, path := Path(folder, "loss.png"))
-        return path.read_bytes()
+    return plots.as_png(plots.losses(curves))

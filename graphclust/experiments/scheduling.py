@@ -1,4 +1,4 @@
-"""Running a `Study` on Ray Tune."""
+"""Running a `Plan` on Ray Tune."""
 
 import re
 import sys
@@ -10,24 +10,24 @@ from ray import cloudpickle, tune
 from ray.tune.experiment import Trial
 from ray.tune.search import ConcurrencyLimiter, Searcher
 
+from graphclust.experiments.orders import Message, Plan
 from graphclust.experiments.ray_session import ray_session
 from graphclust.experiments.resources import Allocation, Machine
-from graphclust.experiments.study import Study
 from graphclust.experiments.worker import Worker
 from graphclust.registry import FILE_MODULE_PREFIX
 
 
-def schedule(study: Study, machine: Machine, allocation: Allocation) -> None:
-    """Run trials until the study wants no more."""
-    module = study.job.method.__module__
-    if module.startswith(FILE_MODULE_PREFIX):
-        cloudpickle.register_pickle_by_value(sys.modules[module])
+def schedule(plan: Plan, machine: Machine, allocation: Allocation) -> None:
+    """Run trials until the plan wants no more."""
+    for module in {job.method.__module__ for job in plan.jobs}:
+        if module.startswith(FILE_MODULE_PREFIX):
+            cloudpickle.register_pickle_by_value(sys.modules[module])
     with ray_session(machine) as scratch:
         tune.run(
-            tune.with_parameters(Worker, job=study.job, threads=allocation.threads),
-            search_alg=ConcurrencyLimiter(_Proposals(study), allocation.concurrency),
-            stop=_Verdicts(study),
-            callbacks=[_Crashes(study)],
+            tune.with_parameters(Worker, jobs=plan.jobs, threads=allocation.threads),
+            search_alg=ConcurrencyLimiter(_Proposals(plan), allocation.concurrency),
+            stop=_Verdicts(plan),
+            callbacks=[_Crashes(plan)],
             num_samples=-1,
             resources_per_trial={"cpu": allocation.cpus_each, "gpu": allocation.gpus_each},
             reuse_actors=True,
@@ -39,24 +39,25 @@ def schedule(study: Study, machine: Machine, allocation: Allocation) -> None:
 
 
 class _Hook:
-    """Connects one of Tune's extension points to the study."""
+    """Connects one of Tune's extension points to the plan."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self._study = study
+        self._plan = plan
 
     def __getstate__(self) -> dict[str, Any]:
-        """Tune pickles its hooks into snapshots that nothing reads; the study stays out."""
+        """Tune pickles its hooks into snapshots that nothing reads; the plan stays out."""
         return {}
 
 
 class _Proposals(_Hook, Searcher):
     def suggest(self, trial_id: str) -> Any:
-        trial = self._study.begin(trial_id)
-        return Searcher.FINISHED if trial is None else {"params": trial.params, "seed": trial.seed}
+        if order := self._plan.begin(trial_id):
+            return {"order": order}
+        return None if self._plan.waiting else Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        """The study has heard already, through `_Verdicts` or `_Crashes`."""
+        """The plan has heard already, through `_Verdicts` or `_Crashes`."""
 
     def save(self, checkpoint_path: str) -> None:
         """Tune's snapshots are not used."""
@@ -64,11 +65,10 @@ class _Proposals(_Hook, Searcher):
 
 class _Verdicts(_Hook, tune.Stopper):
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        message = result["message"]
-        return self._study.hear(trial_id, message.reports, message.trace)
+        return self._plan.hear(trial_id, result["message"])
 
     def stop_all(self) -> bool:
-        return self._study.out_of_time
+        return self._plan.out_of_time
 
 
 class _Crashes(_Hook, tune.Callback):
@@ -79,4 +79,4 @@ class _Crashes(_Hook, tune.Callback):
         last_error = re.findall(r"^[\w.]+Error: .*", account, re.MULTILINE)[-1:]
         cause = last_error[0] if last_error else "It crashed, or was killed for lack of memory."
         trace = f"{indent(account, '  ')}\nThe worker process died. {cause}"
-        self._study.hear(trial.trial_id, [], trace)
+        self._plan.hear(trial.trial_id, Message(trace=trace))

@@ -1,34 +1,27 @@
 """The search space, and Optuna's TPE over it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
 from optuna.trial import TrialState
 
 from graphclust.errors import InputError
-from graphclust.experiments.config import Config
 from graphclust.experiments.job import Job
 from graphclust.params import Choice, Float, Int, Param, Range
 
 RANDOM_TRIALS = 8
 
 
-def search_space(job: Job, config: Config) -> dict[str, Range]:
-    """The method's declared ranges and the config's, less the parameters that are fixed."""
+def search_space(job: Job, fixed: Container[str], more: Mapping[str, Any]) -> dict[str, Range]:
+    """The method's declared ranges and `more`, less the parameters that are `fixed`."""
     declared, unused = job.method.method_params(), job.estimator(0).unused_params(job.dataset.graph)
     ranges = {n: spec.search for n, spec in declared.items() if spec.search and n not in unused}
     return {
         name: _checked(job.spec(name), given)
-        for name, given in (ranges | config.space).items()
-        if name not in config.params
+        for name, given in {**ranges, **more}.items()
+        if name not in fixed
     }
 
 
@@ -38,27 +31,39 @@ def count_settings(space: Mapping[str, Range]) -> float:
 
 
 class Sampler:
-    """Proposes settings, the defaults first, and learns from values where higher is better."""
+    """Proposes a job and settings from its space, and learns from values where higher is better.
 
-    def __init__(self, space: Mapping[str, Range], defaults: Mapping[str, Any], seed: int) -> None:
+    Each job's defaults go first.
+    """
+
+    def __init__(
+        self, jobs: Sequence[Job], spaces: Sequence[Mapping[str, Range]], seed: int
+    ) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS)
+        startup = RANDOM_TRIALS + len(jobs) - 1
+        tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup)
         self._study = optuna.create_study(direction="maximize", sampler=tpe)
-        self._space, self._defaults = space, {name: defaults[name] for name in space}
+        self._jobs, self._spaces = jobs, spaces
         self._asked: list[optuna.Trial] = []
 
-    def ask(self) -> tuple[int, dict[str, Any]]:
-        """Return a ticket for `tell`, and a value for each searched parameter."""
-        ticket, space = len(self._asked), self._space
-        if ticket == 0:
-            # A default outside its search range still runs, but Optuna cannot model it.
-            space = {name: span for name, span in space.items() if self._defaults[name] in span}
-            self._study.enqueue_trial({name: self._defaults[name] for name in space})
-        trial = self._study.ask({name: _distribution(span) for name, span in space.items()})
-        self._asked.append(trial)
-        if ticket == 0:
-            return ticket, self._defaults
-        return ticket, {name: _rounded(trial.params[name], space[name]) for name in space}
+    def ask(self) -> tuple[int, int, dict[str, Any]]:
+        """Return a ticket for `tell`, a job's number, and a value for each searched parameter."""
+        ticket, defaults = len(self._asked), {}
+        if ticket < len(self._jobs):
+            defaults = {name: self._jobs[ticket].params[name] for name in self._spaces[ticket]}
+            known = {
+                f"{ticket}.{n}": v for n, v in defaults.items() if v in self._spaces[ticket][n]
+            }
+            self._study.enqueue_trial({"job": ticket, **known})
+        self._asked.append(trial := self._study.ask())
+        job = trial.suggest_categorical("job", range(len(self._jobs)))
+        # A default outside its search range still runs, but Optuna cannot model it.
+        params = {
+            name: _suggest(trial, f"{job}.{name}", span)
+            for name, span in self._spaces[job].items()
+            if not defaults or defaults[name] in span
+        }
+        return ticket, job, defaults or params
 
     def tell(self, ticket: int, value: float | None, pruned: bool = False) -> None:
         """Record a trial's last value, or None if it has none to learn from."""
@@ -92,16 +97,13 @@ def _count(span: Range) -> float:
     return span.high - span.low + 1 if isinstance(span, Int) or span.low == span.high else math.inf
 
 
-def _distribution(span: Range) -> BaseDistribution:
+def _suggest(trial: optuna.Trial, name: str, span: Range) -> Any:
     if isinstance(span, Choice):
-        return CategoricalDistribution(span)
+        return trial.suggest_categorical(name, span)
     if isinstance(span, Int):
-        return IntDistribution(span.low, span.high, log=span.log)
-    return FloatDistribution(span.low, span.high, log=span.log)
-
-
-def _rounded(value: Any, span: Range) -> Any:
-    """Three significant digits, where the range is wide enough, keep commands readable."""
-    if isinstance(span, Choice | Int) or span.high - span.low < abs(value) / 2:
+        return trial.suggest_int(name, span.low, span.high, log=span.log)
+    value = trial.suggest_float(name, span.low, span.high, log=span.log)
+    if span.high - span.low < abs(value) / 2:
         return value
+    # Three significant digits, where the range is wide enough, keep commands readable.
     return min(max(float(f"{value:.3g}"), span.low), span.high)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -13,10 +13,10 @@ from graphclust.errors import TrialError
 from graphclust.experiments.interrupts import uninterrupted
 from graphclust.experiments.job import Job
 from graphclust.experiments.objective import Objective
+from graphclust.experiments.orders import Message, Order, cause
 from graphclust.experiments.pruning import is_hopeless
 from graphclust.experiments.ranking import rank
 from graphclust.experiments.space import Sampler
-from graphclust.experiments.trial import Report
 from graphclust.params import Range
 from graphclust.tracking.runs import Run, State
 
@@ -42,11 +42,12 @@ class Budget:
 class Trial:
     """One fit of a study.
 
-    `params` holds the searched parameters, `ticket` is None unless the sampler proposed them, and
-    `state` is None while the trial runs.
+    `params` holds the searched parameters of the study's job number `job`. `ticket` is None unless
+    the sampler proposed them, and `state` is None while the trial runs.
     """
 
     number: int
+    job: int
     params: dict[str, Any]
     seed: int
     run: Run
@@ -65,33 +66,37 @@ class Trial:
     @property
     def cause(self) -> str:
         """The error that ends the traceback."""
-        lines = self.trace.strip().splitlines()
-        frames = [at for at, line in enumerate(lines) if line.startswith("  ")]
-        return " ".join(lines[max(frames, default=-1) + 1 :] or lines[-1:])
+        return cause(self.trace)
+
+    @property
+    def setting(self) -> Setting:
+        return self.job, *self.params.values()
 
 
 class Study:
-    """The trials of one search, each recorded as a child of `record`.
+    """The trials of a search over `jobs` and their `spaces`, recorded as children of `record`.
 
     Trials share one seed, so that they differ by their settings alone and can share stages. A
     setting that comes up again gets the next seed, and is judged by its mean.
     """
 
+    waiting = False
+
     def __init__(
         self,
-        job: Job,
-        space: dict[str, Range],
+        jobs: Sequence[Job],
+        spaces: Sequence[dict[str, Range]],
         objective: Objective,
         budget: Budget,
         seed: int,
         record: Run,
     ) -> None:
-        self.job, self.objective, self.budget, self.record = job, objective, budget, record
+        self.jobs, self.objective, self.budget, self.record = jobs, objective, budget, record
         self.trials: list[Trial] = []
         self.leader: Trial | None = None
         self.on_change: Callable[[Trial], None] = lambda trial: None
         self._seed, self._started = seed, time.monotonic()
-        self._sampler = Sampler(space, job.params, seed)
+        self._sampler = Sampler(jobs, spaces, seed)
         self._running: dict[str, Trial] = {}
         self._finished: list[Trial] = []
         self._by_setting: dict[Setting, list[Trial]] = defaultdict(list)
@@ -112,7 +117,7 @@ class Study:
         return max(trial.seed for trial in self.trials) + 1
 
     @uninterrupted()
-    def begin(self, key: str) -> Trial | None:
+    def begin(self, key: str) -> Order | None:
         """Start the next trial under `key`, or return None if there are to be no more."""
         failures = len(self.trials) - len(self._running) if not self._finished else 0
         given_up = failures >= GIVE_UP_AFTER and math.isinf(self.budget.trials)
@@ -120,32 +125,33 @@ class Study:
             return None
         number, ticket = len(self.trials), None
         if self._confirming:
-            params = self._least_tried_contender()
+            contender = self._least_tried_contender()
+            job, params = contender.job, contender.params
         else:
-            ticket, params = self._sampler.ask()
-        repeats = self._by_setting[_setting(params)]
+            ticket, job, params = self._sampler.ask()
+        repeats = self._by_setting[job, *params.values()]
         seed = self._seed + len(repeats)
-        logged = self.job.with_params(params).logged_params(seed=seed)
+        logged = self.jobs[job].with_params(params).logged_params(seed=seed)
         run = self.record.child(f"trial-{number}", logged, {"kind": "trial", "trial": number})
-        trial = self._running[key] = Trial(number, params, seed, run, ticket)
+        trial = self._running[key] = Trial(number, job, params, seed, run, ticket)
         self.trials.append(trial)
         repeats.append(trial)
-        return trial
+        return Order(job, params, seed)
 
     @uninterrupted()
-    def hear(self, key: str, reports: Iterable[Report], trace: str | None = None) -> bool:
+    def hear(self, key: str, message: Message) -> bool:
         """Take in a trial's reports, and any traceback. Return whether the trial has ended."""
         trial = self._running.get(key)
         if trial is None:
             return True
-        for report in reports:
+        for report in message.reports:
             report.log_to(trial.run)
             trial.fraction, trial.fit_seconds = report.fraction, report.fit_seconds
             if report.scores:
                 trial.scores = report.scores
                 trial.curve.append((report.fraction, self.objective.merit(report.scores)))
-        if trace is not None:
-            trial.trace = trace
+        if message.trace is not None:
+            trial.trace = message.trace
             self._end(key, "failed")
         elif trial.fraction >= 1:
             self._end(key, "finished")
@@ -174,6 +180,7 @@ class Study:
         return pd.DataFrame(
             {
                 "trial": trial.number,
+                "method": self.jobs[trial.job].name,
                 "state": trial.state,
                 "seed": trial.seed,
                 **{f"params.{name}": value for name, value in trial.params.items()},
@@ -195,27 +202,36 @@ class Study:
     def _confirming(self) -> bool:
         started = len(self.trials)
         used = max(started / self.budget.trials, self._time_used)
-        return bool(self._ranking) and started >= MIN_SEARCH_TRIALS and used >= SEARCH_SHARE
+        searched = started >= MIN_SEARCH_TRIALS + len(self.jobs) - 1
+        return bool(self._ranking) and searched and used >= SEARCH_SHARE
 
-    def _least_tried_contender(self) -> dict[str, Any]:
-        default = _setting(self.trials[0].params)
+    @property
+    def _default(self) -> Setting:
+        """The best of the jobs' defaults."""
+        defaults = [trial for trial in self._finished if trial.number < len(self.jobs)]
+        return max(defaults, key=lambda trial: trial.merit, default=self.trials[0]).setting
+
+    def _least_tried_contender(self) -> Trial:
+        default = self._default
         contenders = [setting for setting in self._ranking if setting != default][:CHALLENGERS]
         contenders += [default] if default in self._ranking else []
-        return min((self._by_setting[setting] for setting in contenders), key=len)[0].params
+        return min((self._by_setting[setting] for setting in contenders), key=len)[0]
 
     def _is_prunable(self, trial: Trial) -> bool:
-        """The default and repeats run to the end, because the ranking compares their means."""
-        first_try = trial.number > 0 and trial.seed == self._seed
-        return first_try and is_hopeless(trial.curve, [other.curve for other in self._finished])
+        """Defaults and repeats run to the end, because the ranking compares their means."""
+        first_try = trial.number >= len(self.jobs) and trial.seed == self._seed
+        # Methods learn at different paces, so a curve is set against its own method's alone.
+        curves = [other.curve for other in self._finished if other.job == trial.job]
+        return first_try and is_hopeless(trial.curve, curves)
 
     def _rank(self) -> None:
         """A setting that failed on any seed is left out, unless every setting did."""
         groups = self._by_setting.items()
         done = {s: [t.merit for t in trials if t.state == "finished"] for s, trials in groups}
         merits = {setting: values for setting, values in done.items() if values}
-        broken = {_setting(trial.params) for trial in self.trials if trial.state == "failed"}
+        broken = {trial.setting for trial in self.trials if trial.state == "failed"}
         sound = {setting: values for setting, values in merits.items() if setting not in broken}
-        self._ranking = rank(sound or merits, _setting(self.trials[0].params))
+        self._ranking = rank(sound or merits, self._default)
         if self._ranking:
             self.leader = next(
                 trial for trial in self._by_setting[self._ranking[0]] if trial.state == "finished"
@@ -233,7 +249,3 @@ class Study:
             self._finished.append(trial)
         self._rank()
         self.on_change(trial)
-
-
-def _setting(params: dict[str, Any]) -> Setting:
-    return tuple(params.values())

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -12,24 +12,26 @@ from typing import Any
 from graphclust.clusterer import Clusterer
 from graphclust.data.options import as_arguments
 from graphclust.data.writing import write_table
+from graphclust.errors import InputError
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import Job, plan_job
+from graphclust.experiments.job import Job, announce, load_jobs, settle, share_out
 from graphclust.experiments.objective import choose_objective
 from graphclust.experiments.outputs import Outputs
-from graphclust.experiments.resources import allocate, available
+from graphclust.experiments.resources import allocate_for, available
 from graphclust.experiments.results import TuneResult
 from graphclust.experiments.running import combine, fit_seeds, open_tracker
 from graphclust.experiments.space import count_settings, search_space
 from graphclust.experiments.study import Budget, Study, Trial
+from graphclust.params import Range
 from graphclust.registry import is_method
 
-DEFAULT_TRIALS = 20
+DEFAULT_TRIALS, TRIALS_EACH = 20, 10
 REFIT_SEEDS = 3
 
 
 def tune(
-    method: str | type[Clusterer] | None = None,
+    method: str | type[Clusterer] | Sequence[str | type[Clusterer]] | None = None,
     data: Any = None,
     *,
     features: Any = None,
@@ -60,18 +62,21 @@ def tune(
 
     Parameters
     ----------
-    method, data, features, labels, k, config, track, tracking_uri, quiet, **read
+    method : str, subclass of Clusterer, or several
+        As for `run`. Several, as a list or joined by commas, are searched together.
+    data, features, labels, k, config, track, tracking_uri, quiet, **read
         As for `run`.
     out, embedding, probabilities, edge_weights
         As for `run`, from the refit.
     params : mapping, optional
-        Parameters to fix, which are then not searched.
+        Parameters to fix, which are then not searched. Among several methods, ``NAME`` is for
+        each that has it and ``METHOD.NAME`` for one, here and in `space`.
     space : mapping, optional
         Ranges (`Int`, `Float`, or a list of values) that replace or add to the method's own.
     gpus : int, optional
         GPUs to share among the trials; by default all.
     trials : int, optional
-        By default 20, or as many as `time_budget` allows.
+        By default 20 (10 for each of several methods), or as many as `time_budget` allows.
     time_budget : float or str, optional
         Seconds, or text such as ``"10m"``, for the search. The refit comes after it.
     objective : str, optional
@@ -91,28 +96,31 @@ def tune(
     outputs = Outputs(
         assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights
     )
-    job = plan_job(asked, console)
-    outputs.check(job)
-    goal, ranges = choose_objective(asked.objective, job), search_space(job, asked)
-    budget = _budget(asked, count_settings(ranges))
-    machine = available(look_for_gpus=job.method.uses_gpu or bool(asked.gpus))
-    trial_bytes = job.estimator(0).memory_needed(job.dataset.graph)
-    allocation = allocate(machine, asked.gpus, job.method.uses_gpu, trial_bytes, budget.trials)
+    jobs = [settle(job) for job in load_jobs(asked, console)]
+    announce(jobs[0].dataset, max(job.about_k for job in jobs), console)
+    for job in jobs:
+        outputs.check(job)
+    methods = [(job.name, job.method) for job in jobs]
+    fixed = share_out(asked.params, methods)
+    spaces = list(map(search_space, jobs, fixed, share_out(asked.space, methods)))
+    goal, budget = choose_objective(asked.objective, jobs), _budget(asked, spaces)
+    machine = available(any(job.method.uses_gpu for job in jobs) or bool(asked.gpus))
+    allocation = allocate_for(machine, asked.gpus, jobs, budget.trials)
     if machine.gpus and not allocation.gpus:
-        job = replace(job, device="cpu")
+        jobs = [replace(job, device="cpu") for job in jobs]
 
     tracker = open_tracker(track, tracking_uri)
-    name = name or f"{job.title}-{datetime.now():%Y%m%d-%H%M%S}"
-    tags = partial(job.tags, study=name, objective=goal.name, used_labels=goal.uses_labels)
-    fixed = replace(job, params={n: v for n, v in job.params.items() if n not in ranges})
-    logged = fixed.logged_params(seed=asked.seed or 0, **_describe(budget, ranges))
+    whole, ranges = _as_one(jobs, spaces)
+    name = name or f"{whole.title}-{datetime.now():%Y%m%d-%H%M%S}"
+    tags = partial(whole.tags, study=name, objective=goal.name, used_labels=goal.uses_labels)
+    logged = whole.logged_params(seed=asked.seed or 0, **_describe(budget, ranges))
     console.say(f"Study {name}: {allocation}, searching {', '.join(ranges) or 'nothing'}.")
 
     with tracker.start(name, logged, tags("study")) as record:
         # Imported late, so that bad input is refused without waiting for Ray.
         from graphclust.experiments.scheduling import schedule
 
-        study = Study(job, ranges, goal, budget, asked.seed or 0, record)
+        study = Study(jobs, spaces, goal, budget, asked.seed or 0, record)
         with console.bar() as show:
             study.on_change = partial(_announce, study, console, show)
             try:
@@ -122,9 +130,9 @@ def tune(
                 record.save("trials.csv", partial(write_table, study.table()))
 
         winner = study.winner()
-        best = job.with_params(winner.params)
+        best = jobs[winner.job].with_params(winner.params)
         fresh = range(study.unused_seed, study.unused_seed + (asked.seeds or REFIT_SEEDS))
-        command = _run_command(best, fresh, [*ranges, *asked.params])
+        command = _run_command(best, fresh, [*spaces[winner.job], *fixed[winner.job]])
         record.tag({"best_trial": winner.number, "command": command or ""})
         console.say(f"Refitting trial {winner.number} on fresh seeds.")
         logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
@@ -135,9 +143,25 @@ def tune(
     )
 
 
-def _budget(asked: Config, settings: float) -> Budget:
-    unasked = math.inf if asked.time_budget else DEFAULT_TRIALS
+def _budget(asked: Config, spaces: Sequence[Mapping[str, Range]]) -> Budget:
+    if (asked.trials or math.inf) < len(spaces):
+        raise InputError(f"{len(spaces)} methods need at least as many trials, not {asked.trials}.")
+    unasked = math.inf if asked.time_budget else max(DEFAULT_TRIALS, TRIALS_EACH * len(spaces))
+    settings = sum(map(count_settings, spaces))
     return Budget(asked.trials or min(unasked, settings), asked.time_budget or math.inf)
+
+
+def _as_one(
+    jobs: Sequence[Job], spaces: Sequence[Mapping[str, Range]]
+) -> tuple[Job, dict[str, Range]]:
+    """For the study's own record: a job with all the fixed parameters, and all the ranges."""
+    fixed, ranges = {}, {}
+    for job, space in zip(jobs, spaces, strict=True):
+        prefix = f"{job.short_name}." * (len(jobs) > 1)
+        fixed |= {prefix + name: value for name, value in job.params.items() if name not in space}
+        ranges |= {prefix + name: span for name, span in space.items()}
+    name = ",".join(job.short_name for job in jobs) if jobs[1:] else jobs[0].name
+    return replace(max(jobs, key=lambda job: job.k or 0), name=name, params=fixed), ranges
 
 
 def _describe(budget: Budget, ranges: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,7 +181,8 @@ def _announce(
     if leader:
         study.record.log({"best_so_far": leader.scores[name]}, ended)
     outcome = trial.cause or (f"{name} {trial.scores[name]:.4f}" if trial.scores else "")
-    setting = " ".join(f"{key}={value}" for key, value in trial.params.items())
+    method = [study.jobs[trial.job].short_name] if study.jobs[1:] else []
+    setting = " ".join(method + [f"{key}={value}" for key, value in trial.params.items()])
     parts = f"trial {trial.number:<3} {trial.state:<8}", outcome, best, setting
     console.say(" | ".join(part for part in parts if part))
 

@@ -1,6 +1,13 @@
 """Scores of a clustering, with labels and without."""
 
 from graphclust.metrics.label_free import LABEL_FREE_METRICS, SCORE_VERSION, Scorer
-from graphclust.metrics.supervised import LABEL_METRICS, label_scores
+from graphclust.metrics.supervised import LABEL_METRICS, class_gap, label_scores
 
-__all__ = ["LABEL_FREE_METRICS", "LABEL_METRICS", "SCORE_VERSION", "Scorer", "label_scores"]
+__all__ = [
+    "LABEL_FREE_METRICS",
+    "LABEL_METRICS",
+    "SCORE_VERSION",
+    "Scorer",
+    "class_gap",
+    "label_scores",
+]

@@ -1,7 +1,9 @@
 """Scores against the true classes."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
@@ -35,3 +37,24 @@ def label_scores(classes: ArrayLike, labels: ArrayLike) -> dict[str, float]:
         "ari": float(adjusted_rand_score(truth, predicted)),
         "f1": float(f1[matching].sum() / len(table)),
     }
+
+
+def class_gap(dissimilarity: NDArray[Any], classes: ArrayLike) -> float:
+    """Δ: the gap between the mean dissimilarity inside classes and the mean between them.
+
+    Dalleau et al., IDA 2020. A node is not paired with itself, and unlabelled ones are left out.
+
+    Examples
+    --------
+    >>> class_gap(np.array([[0, 1, 4], [1, 0, 2], [4, 2, 0]]), [0, 0, 1])
+    2.0
+    """
+    known = np.asarray(classes)
+    members = (known[:, None] == np.unique(known[known >= 0])).astype(dissimilarity.dtype)
+    sums = members.T @ (dissimilarity @ members).astype(np.float64)
+    sizes = members.sum(axis=0, dtype=np.float64)
+    inside = (sums.trace() - dissimilarity.diagonal()[known >= 0].sum()) / max(
+        1, sizes @ (sizes - 1)
+    )
+    between = (sums.sum() - sums.trace()) / max(1, sizes.sum() ** 2 - sizes @ sizes)
+    return float(abs(inside - between))

@@ -20,7 +20,7 @@ def glorots(widths: Iterable[int], generator: torch.Generator) -> nn.ParameterLi
 
 
 class MLP(nn.Module):
-    """Linear layers, initialised as torch's are, with `activation` after all but the last.
+    """Glorot-uniform linear layers, with `activation` after all but the last.
 
     It computes in the dtype of its input.
 
@@ -35,10 +35,8 @@ class MLP(nn.Module):
     ) -> None:
         super().__init__()
         self.activation = activation
-        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
-        for rows, cols in pairwise(widths):
-            for group, shape in ((self.weights, (rows, cols)), (self.biases, (cols,))):
-                group.append(torch.empty(shape).uniform_(-1, 1, generator=generator) / rows**0.5)
+        self.weights = glorots(widths, generator)
+        self.biases = nn.ParameterList(torch.zeros(width) for width in widths[1:])
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.activations(inputs)[-1]

@@ -3,18 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from graphclust.embedding import k_means
+from graphclust.graph import Labels
 
 
 class Centres(nn.Module):
-    """Trainable centres μ, which start from k-means on `codes` (n_nodes, width)."""
+    """Trainable centres μ, which start as the means of `codes` (n_nodes, width) in each cluster."""
 
-    def __init__(self, codes: Tensor, k: int | None, seed: int) -> None:
+    def __init__(self, codes: Tensor, clusters: Labels, k: int) -> None:
         super().__init__()
-        assert k is not None
-        points = codes.detach().nan_to_num(0, 0, 0).cpu()
-        # scikit-learn's own centres depend in their last digits on how its threads were scheduled.
-        labels = torch.from_numpy(k_means(points.numpy(), k, seed))
+        points, labels = codes.detach().cpu(), torch.from_numpy(clusters)
         sums = points.new_zeros(k, points.shape[1]).index_add_(0, labels, points)
         sizes = labels.bincount(minlength=k).clamp(min=1)
         self.positions = nn.Parameter((sums / sizes[:, None]).to(codes.device))

@@ -1,7 +1,9 @@
 """Runs that are written to MLflow, in batches."""
 
+import io
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from mlflow.entities import Metric, Param, RunTag
 
 from graphclust.tracking.provenance import provenance
-from graphclust.tracking.runs import Run, State, Tracker
+from graphclust.tracking.runs import Recorded, Run, State, Tracker
 from graphclust.tracking.settings import Settings
 from graphclust.tracking.store import open_store
 
@@ -26,6 +28,24 @@ class MlflowTracker(Tracker):
 
     def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
         return MlflowRun(self, name, params, tags)
+
+    def find(self, tag: str, digest: str) -> list[Recorded]:
+        query = f"tags.{tag} = '{digest}' and attributes.status = 'FINISHED'"
+        search = partial(self.client.search_runs, [self.experiment_id], query)
+        pages = [search()]
+        while pages[-1].token:
+            pages.append(search(page_token=pages[-1].token))
+        runs = sorted((run for page in pages for run in page), key=lambda r: r.info.start_time)
+        return [
+            Recorded(info.run_id, data.tags, data.metrics, partial(self._open, info.run_id))
+            for info, data in ((run.info, run.data) for run in runs)
+        ]
+
+    def _open(self, run_id: str, name: str) -> io.BytesIO:
+        with TemporaryDirectory() as folder:
+            return io.BytesIO(
+                Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
+            )
 
 
 class MlflowRun(Run):

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeAlias
 
 State: TypeAlias = Literal["finished", "pruned", "failed", "stopped"]
 
@@ -45,8 +45,21 @@ class Run:
             self.end("finished" if error is None else "stopped")
 
 
+class Recorded(NamedTuple):
+    """A finished run: its tags, the last value of each metric, and a way to open its artifacts."""
+
+    id: str
+    tags: Mapping[str, str]
+    metrics: Mapping[str, float]
+    open: Callable[[str], BinaryIO]
+
+
 class Tracker:
     """Starts runs that record nothing; `MlflowTracker` starts ones that do."""
 
     def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
         return Run()
+
+    def find(self, tag: str, digest: str) -> list[Recorded]:
+        """The finished runs whose `tag` is the hexadecimal `digest`, oldest first."""
+        return []

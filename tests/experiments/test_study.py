@@ -10,6 +10,7 @@ from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
 from graphclust.experiments.job import plan_job
 from graphclust.experiments.objective import Objective
+from graphclust.experiments.orders import Message
 from graphclust.experiments.study import Budget, Study
 from graphclust.experiments.trial import Report
 from graphclust.tracking.runs import Run
@@ -22,13 +23,13 @@ def search(toy, easy):
 
     def search(score, trials, seed=0):
         space, budget = {"ceiling": Float(0.0, 1.0)}, Budget(trials, math.inf)
-        study = Study(job, space, Objective("score"), budget, seed, Run())
+        study = Study([job], [space], Objective("score"), budget, seed, Run())
         while trial := study.begin("key"):
             value = score(trial.params["ceiling"], trial.seed)
             if value is None:
-                study.hear("key", [], "ValueError: no")
+                study.hear("key", Message(trace="ValueError: no"))
             else:
-                study.hear("key", [Report(1, 1.0, {}, {"score": value}, 0.0, [])])
+                study.hear("key", Message([Report(1, 1.0, {}, {"score": value}, 0.0, [])]))
         return study
 
     return search

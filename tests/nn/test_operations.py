@@ -13,7 +13,7 @@ from graphclust.nn import (
     product,
     resolve_device,
     tanh,
-    tanh_product,
+    affine,
 )
 
 
@@ -52,7 +52,7 @@ def test_dense_operations_equal_torchs_own(dtype, error, transposed):
     a = a.T.contiguous().T if transposed else a
     tolerance = {"atol": error, "rtol": error}
     assert_same_with_gradients(product(a, b), a @ b, [a, b], **tolerance)
-    assert_same_with_gradients(tanh_product(a, b), (a @ b).tanh(), [a, b], **tolerance)
+    assert_same_with_gradients(affine(a, b, activation="tanh"), (a @ b).tanh(), [a, b], **tolerance)
     assert_same_with_gradients(tanh(a), a.tanh(), [a], **tolerance)
 
 

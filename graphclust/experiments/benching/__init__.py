@@ -1,0 +1,1 @@
+"""`bench`: methods × datasets × seeds."""

@@ -1,0 +1,14 @@
+# Structure against attributes against both (Dalleau et al., IDA 2020, Table 5). The paper's
+# "both" is the plain mean; the last row chooses the weight without labels:
+#   graphclust bench --config graphtrees-attributes --out attributes.md
+version: 1
+name: graphtrees-attributes
+data: [hvr, webkb, parliament]
+seeds: 20
+metrics: [nmi]
+reference: both
+methods:
+  - {name: structure, method: graphtrees, params: {attribute_weight: 0}}
+  - {name: attributes, method: uet}
+  - {name: both, method: graphtrees, params: {attribute_weight: 0.5}}
+  - {name: automatic weight, method: graphtrees}
