@@ -164,7 +164,9 @@ def pyagc_arga(data, k, variational=False):
     from pyagc.models import ARGA, ARGVA
 
     critic = MLP([32, 64, 32, 1], norm=None)
-    model = (ARGVA if variational else ARGA)(encoder(data, 32, 32, variational), critic)
+    # Its constructor resets the discriminator before it has stored one.
+    with patch.object(ARGA, "discriminator", None, create=True):
+        model = (ARGVA if variational else ARGA)(encoder(data, 32, 32, variational), critic)
     optimiser = torch.optim.Adam(model.encoder.parameters(), 1e-3)
     critic_optimiser = torch.optim.Adam(critic.parameters(), 1e-3)
 

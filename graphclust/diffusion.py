@@ -1,5 +1,7 @@
 """Graphs that join each node to those that walks from it reach most."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from numba import njit, prange
@@ -64,7 +66,7 @@ def _push(
                 share, rest[node], queued[node] = rest[node], 0.0, False
                 rank[node] += restart * share
                 for at in range(indptr[node], indptr[node + 1]):
-                    other = np.int64(indices[at])
+                    other: Any = np.int64(indices[at])
                     if rest[other] == 0 and rank[other] == 0:
                         touched.append(other)
                     rest[other] += (1 - restart) * share * weights[at] / degrees[node]

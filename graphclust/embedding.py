@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
@@ -20,7 +19,7 @@ Vectors: TypeAlias = NDArray[np.floating[Any]]
 # typical row's length is moved into this band, which spans the data of the methods' papers.
 ROW_LENGTHS = (1.0, 12.0)
 RESTARTS = 20
-SPARE_VECTORS, KRYLOV_DEPTH = 4, 7
+SPARE_VECTORS = 4
 
 
 def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[np.float32]:
@@ -40,11 +39,11 @@ def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[
 
 
 def leading_eigenvectors(
-    multiply: Callable[[Vectors], Vectors], size: int, count: int, seed: int
+    multiply: Callable[[Vectors], Vectors], size: int, count: int, seed: int, depth: int = 10
 ) -> Vectors:
     """Eigenvectors of the `count` largest eigenvalues of a symmetric matrix, largest first.
 
-    The matrix is known only through ``multiply(block)``, which a block Krylov method calls seven
+    The matrix is known only through ``multiply(block)``, which a block Krylov method calls `depth`
     times where ARPACK would call it with a hundred single vectors.
 
     Examples
@@ -54,17 +53,17 @@ def leading_eigenvectors(
     array([1, 2])
     """
     width = count + SPARE_VECTORS
-    if size <= width * KRYLOV_DEPTH:
+    if size <= width * depth:
         basis: Vectors = np.eye(size, dtype=np.float32)
         image = multiply(basis)
     else:
-        basis, image = np.empty((2, width * KRYLOV_DEPTH, size), np.float32).transpose(0, 2, 1)
+        basis, image = np.empty((2, width * depth, size), np.float32).transpose(0, 2, 1)
         block: Vectors = np.random.default_rng(seed).standard_normal((size, width), np.float32)
         for done in range(0, basis.shape[1], width):
             # Once is not enough in float32, when the block lies nearly inside the basis.
             for _ in range(2):
                 block = block - basis[:, :done] @ (basis[:, :done].T @ block)
-                block = scipy.linalg.qr(block, mode="economic", check_finite=False)[0]
+                block = np.linalg.qr(block)[0]
             basis[:, done : done + width] = block
             image[:, done : done + width] = block = multiply(np.ascontiguousarray(block))
     rotation = np.linalg.eigh((basis.T @ image).astype(np.float64))[1][:, ::-1][:, :count]

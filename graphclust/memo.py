@@ -50,7 +50,7 @@ class Memo:
         return result, None
 
     @staticmethod
-    def key(stage: Hashable, graph: Graph, seed: int, settings: Mapping[str, Any]) -> Hashable:
+    def key(stage: object, graph: Graph, seed: int, settings: Mapping[str, Any]) -> Hashable:
         return stage, graph.fingerprint, seed, tuple(sorted(settings.items()))
 
     def find(self, key: Hashable) -> Kept | None:

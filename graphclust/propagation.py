@@ -43,7 +43,7 @@ def polynomial(
     operator: sp.csr_array, weights: Sequence[float], signal: NDArray[Any]
 ) -> NDArray[Any]:
     """Σₜ weights[t] · operatorᵗ · signal, without forming a power of the operator."""
-    total = weights[-1] * signal
+    total: NDArray[Any] = weights[-1] * signal
     for weight in reversed(weights[:-1]):
         total = operator @ total
         total += weight * signal

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from graphclust import Choice, Float, Graph, Training, param
 from graphclust.nn import Adam, Autoencoder, EmbeddingTraining, NeuralClusterer, squared_error
@@ -29,7 +30,7 @@ class AE(NeuralClusterer):
     corruption: float = param(
         0.2, ge=0, lt=1, search=Choice(0.0, 0.2), doc="Share of the inputs zeroed in pretraining."
     )
-    unit_codes: bool = param(True, doc="Whether k-means sees the codes at unit length.")
+    unit_codes: bool = param(True, doc="Whether codes are clustered at unit length.")
 
     def widths(self, graph: Graph) -> list[int]:
         return [graph.n_features, self.width, self.width, 4 * self.width, self.code_size]
@@ -44,6 +45,7 @@ class AE(NeuralClusterer):
 class CodeTraining(EmbeddingTraining):
     """Holds an autoencoder, whose codes are the embedding."""
 
+    method: AE
     autoencoder: Autoencoder
 
     def rows(self, nodes: Tensor) -> Tensor:
@@ -52,13 +54,17 @@ class CodeTraining(EmbeddingTraining):
     def embed(self) -> Tensor:
         bands = torch.arange(self.features.shape[0]).split(ROWS_AT_ONCE)
         codes = [self.autoencoder.encoder(self.rows(band).to(self.dtype)) for band in bands]
-        return torch.cat(codes).float()
+        return self.placed(torch.cat(codes))
+
+    def placed(self, codes: Tensor) -> Tensor:
+        """Where codes stand for clustering. Their length mostly tells how many words a node has."""
+        return normalize(codes.float()) if self.method.unit_codes else codes.float()
 
 
 class AutoencoderTraining(CodeTraining):
     def __init__(self, method: AE, graph: Graph) -> None:
         super().__init__(method, graph)
-        self.method, self.unit_codes = method, method.unit_codes
+        self.method = method
         self.autoencoder = Autoencoder(method.widths(graph), self.init_generator).to(self.device)
         self.optimiser = Adam(self.autoencoder.parameters(), method.lr)
 

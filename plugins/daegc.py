@@ -72,7 +72,7 @@ def proximity(looped: sp.csr_array) -> NDArray[np.float32]:
     borders = [0, *(1 + np.flatnonzero(np.diff(paths // PATHS_AT_ONCE))), len(paths)]
     bands = (walk[start:stop] for start, stop in pairwise(borders))
     sums = (band + (band @ walk).multiply(band != 0) for band in bands)
-    return np.concatenate([total.sorted_indices().data for total in sums]) / 2
+    return np.concatenate([total.sorted_indices().data / 2 for total in sums], dtype=np.float32)
 
 
 class AttentionEncoder(nn.Module):

@@ -32,7 +32,7 @@ class CentredTraining(CodeTraining):
 
     def __init__(self, method: PretrainedAE, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph)
-        self.autoencoder, self.unit_codes = pretrained.autoencoder, method.unit_codes
+        self.method, self.autoencoder = method, pretrained.autoencoder
         self.centres = self.initial_centres()
 
     def memberships(self) -> Tensor:
@@ -62,9 +62,11 @@ class DEC(PretrainedAE):
 
 
 class DECTraining(CentredTraining):
+    method: DEC
+
     def __init__(self, method: DEC, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph, pretrained)
-        self.method, self.optimiser = method, self.make_optimiser(method.lr)
+        self.optimiser = self.make_optimiser(method.lr)
         self._log_q: Tensor | None = None
 
     def make_optimiser(self, lr: float) -> Optimiser:
@@ -81,7 +83,7 @@ class DECTraining(CentredTraining):
     def update(self, target: Tensor, nodes: Tensor) -> dict[str, Tensor]:
         rows = self.rows(nodes)
         codes = self.autoencoder.encoder(rows.to(self.dtype))
-        loss = divergence(target[nodes], self.centres(codes.float()))
+        loss = divergence(target[nodes], self.centres(self.placed(codes)))
         self.optimiser.descend(self.objective(loss, codes, rows))
         return {"self_training": loss}
 

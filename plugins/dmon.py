@@ -9,7 +9,6 @@ from graphclust.nn import (
     Constant,
     EmbeddingTraining,
     NeuralClusterer,
-    affine,
     glorot,
     log_softmax,
 )
@@ -89,7 +88,7 @@ class DMoNTraining(EmbeddingTraining):
         return torch.selu(self.smooth @ units + skipped)
 
     def logits(self) -> Tensor:
-        return affine(self.embed(), self.weights["head"], self.weights["head_bias"])
+        return torch.addmm(self.weights["head_bias"], self.embed(), self.weights["head"])
 
     def memberships(self) -> Tensor:
         return self.logits().softmax(dim=1)

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from graphclust import Choice, Float, Graph, Int, Training, param
 from graphclust.nn import (
@@ -49,7 +50,7 @@ class GAE(LinkClusterer):
 
     epochs: int = param(20, ge=1, search=Int(10, 120, log=True), doc="Full-batch epochs.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 1e-2, log=True), doc="Learning rate.")
-    unit_codes: bool = param(True, doc="Whether k-means sees the codes at unit length.")
+    unit_codes: bool = param(True, doc="Whether codes are clustered at unit length.")
 
     def start(self, graph: Graph) -> Training:
         return GAETraining(self, graph)
@@ -67,7 +68,6 @@ class GAETraining(EmbeddingTraining):
         super().__init__(method, graph)
         looped = with_loops(graph)
         smooth = symmetrically_normalised(looped)
-        self.unit_codes = method.unit_codes
         self.method, self.links = method, Pattern(looped, self.device)
         self.smooth, self.inputs = self.constant(smooth), self.constant(smooth, self.features)
         self.encoder = glorots([graph.n_features, method.hidden], self.init_generator)
@@ -102,7 +102,8 @@ class GAETraining(EmbeddingTraining):
         return link_loss(self.links, codes, True, self.method.group, self.generator)
 
     def embed(self) -> Tensor:
-        return self.heads()[0]
+        codes = self.heads()[0]
+        return normalize(codes) if self.method.unit_codes else codes
 
 
 def prior_divergence(mean: Tensor, log_sigma: Tensor) -> Tensor:

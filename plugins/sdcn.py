@@ -54,10 +54,12 @@ class SDCNQ(SDCN):
 
 
 class SDCNQTraining(CentredTraining):
+    method: SDCN
+
     def __init__(self, method: SDCN, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph, pretrained)
         assert self.k is not None
-        self.method, mean = method, row_normalised(with_loops(graph))
+        mean = row_normalised(with_loops(graph))
         self.mean, self.mean_features = self.constant(mean), self.constant(mean, self.features)
         self.target = self.dense(self.features)
         self.inputs = self.target.to(self.dtype)
@@ -67,7 +69,7 @@ class SDCNQTraining(CentredTraining):
 
     def train_epoch(self) -> dict[str, Tensor]:
         layers = self.autoencoder.encoder.activations(self.inputs)
-        log_q = self.centres(layers[-1].float())
+        log_q = self.centres(self.placed(layers[-1]))
         target = sharpened(log_q)
         features = squared_error(self.autoencoder.decoder(layers[-1]), self.target)
         own, taught = divergence(target, log_q), divergence(target, self.log_c(layers))

@@ -53,5 +53,7 @@ class SSGC(Clusterer):
             graph.n_features,
             self.components,
             self.random_state,
+            # Smoothing spreads the singular values apart, so few steps are enough.
+            depth=6,
         )
         return np.asarray(normalize(filtered(directions)))

@@ -129,7 +129,8 @@ def test_a_stage_is_reused_only_for_the_same_graph_seed_and_settings():
     original = first.copy()
     first[:] = 0
     again, reused_again = memo.get(draw, Graph(GRAPH.adjacency), 0, size=3)
-    assert (reused, reused_again) == (False, True)
+    assert reused is None
+    assert reused_again > 0
     assert np.array_equal(again, original)
     assert not memo.get(draw, GRAPH, 1, size=3)[1]
     assert not memo.get(draw, GRAPH, 0, size=4)[1]
@@ -138,5 +139,5 @@ def test_a_stage_is_reused_only_for_the_same_graph_seed_and_settings():
 
 def test_the_memo_forgets_the_least_recently_used():
     memo = Memo(max_bytes=20_000)
-    hits = [memo.get(draw, GRAPH, seed, size=1000)[1] for seed in (0, 1, 0, 2, 0, 1)]
+    hits = [bool(memo.get(draw, GRAPH, seed, size=1000)[1]) for seed in (0, 1, 0, 2, 0, 1)]
     assert hits == [False, False, True, False, True, False]

@@ -155,7 +155,8 @@ def _as_one(
     jobs: Sequence[Job], spaces: Sequence[Mapping[str, Range]]
 ) -> tuple[Job, dict[str, Range]]:
     """For the study's own record: a job with all the fixed parameters, and all the ranges."""
-    fixed, ranges = {}, {}
+    fixed: dict[str, Any] = {}
+    ranges: dict[str, Range] = {}
     for job, space in zip(jobs, spaces, strict=True):
         prefix = f"{job.short_name}." * (len(jobs) > 1)
         fixed |= {prefix + name: value for name, value in job.params.items() if name not in space}

@@ -8,11 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
-from graphclust.embedding import RESTARTS, Vectors, k_means
-from graphclust.graph import Graph, Labels, Matrix
+from graphclust.embedding import RESTARTS, k_means
+from graphclust.graph import Graph, Matrix
 from graphclust.nn.hardware import Precision, compute_dtype
 from graphclust.nn.self_training import Centres
 from graphclust.nn.sparse import Constant
@@ -41,11 +40,7 @@ class EmbeddingTraining(TorchTraining):
     features : ndarray or scipy.sparse.csr_array
     dtype : torch.dtype
         For arrays as wide as a layer. Weights, codes and losses are float32.
-    unit_codes : bool
-        Whether k-means sees the embedding's rows at unit length.
     """
-
-    unit_codes = False
 
     def __init__(self, method: NeuralClusterer, graph: Graph) -> None:
         super().__init__(method)
@@ -90,7 +85,7 @@ class EmbeddingTraining(TorchTraining):
         assert self.k is not None
         codes = self.embed()
         # scikit-learn's own centres depend in their last digits on how its threads were scheduled.
-        clusters = self._k_means(codes.nan_to_num(0, 0, 0).cpu().numpy(), RESTARTS)
+        clusters = k_means(codes.nan_to_num(0, 0, 0).cpu().numpy(), self.k, self.seed)
         return Centres(codes, clusters, self.k)
 
     @torch.no_grad()
@@ -102,12 +97,9 @@ class EmbeddingTraining(TorchTraining):
         if memberships is not None:
             return np.asarray(values.argmax(axis=1))
         # Along the way, one restart is enough to show progress.
-        return self._k_means(values, RESTARTS if self.finished else 1)
+        return k_means(values, self.k, self.seed, RESTARTS if self.finished else 1)
 
     @torch.no_grad()
     def results(self) -> dict[str, Any]:
         found = {"embedding_": self.embed(), "probabilities_": self.memberships()}
         return {name: v.float().cpu().numpy() for name, v in found.items() if v is not None}
-
-    def _k_means(self, codes: Vectors, restarts: int) -> Labels:
-        return k_means(normalize(codes) if self.unit_codes else codes, self.k, self.seed, restarts)

@@ -53,8 +53,8 @@ class Adam(Optimiser):
         return {"exp_avgs": self._zeros(), "exp_avg_sqs": self._zeros(), "state_steps": steps}
 
     def _update(self, gradients: list[Tensor]) -> None:
-        options = self.options | self.state | {"amsgrad": False, "max_exp_avg_sqs": []}
-        adam(self.parameters, gradients, beta1=0.9, beta2=0.999, eps=1e-8, **options)
+        options: dict[str, Any] = self.options | self.state | {"max_exp_avg_sqs": []}
+        adam(self.parameters, gradients, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, **options)
 
 
 class Momentum(Optimiser):
@@ -64,5 +64,5 @@ class Momentum(Optimiser):
         return {"momentum_buffer_list": self._zeros()}
 
     def _update(self, gradients: list[Tensor]) -> None:
-        options = self.options | self.state
+        options: dict[str, Any] = self.options | self.state
         sgd(self.parameters, gradients, momentum=0.9, dampening=0, nesterov=False, **options)

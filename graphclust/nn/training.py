@@ -59,12 +59,13 @@ class TorchTraining(Training):
 
     def save(self) -> bytes:
         # A finished training has no more use for its optimisers, which are most of its size.
-        optimisers = () if self.finished else (torch.optim.Optimizer, Optimiser)
+        optimisers = torch.optim.Optimizer | Optimiser
+        unfinished = not self.finished
         state: dict[str, Any] = {"epoch": self.epoch, "converged": self.converged}
         for name, part in vars(self).items():
             if isinstance(part, torch.Generator):
                 state[name] = part.get_state()
-            elif isinstance(part, (torch.nn.Module, *optimisers)):
+            elif isinstance(part, torch.nn.Module) or (isinstance(part, optimisers) and unfinished):
                 state[name] = part.state_dict()
         torch.save(state, buffer := io.BytesIO())
         return buffer.getvalue()

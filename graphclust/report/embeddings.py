@@ -54,4 +54,6 @@ def projection(axes: Axes, points: Array, groups: Array) -> None:
         points = tsne(nearest, PERPLEXITY, rng)
     palette = colormaps["tab10" if groups.max() < 10 else "tab20"]
     colours = np.where(groups[:, None] < 0, (0.8, 0.8, 0.8, 1), palette(groups % palette.N))
-    axes.scatter(*points.T, c=colours, s=np.clip(4000 / len(points), 3, 20), linewidths=0)
+    axes.scatter(
+        points[:, 0], points[:, 1], np.clip(4000 / len(points), 3, 20), colours, linewidths=0
+    )

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -7,13 +9,14 @@ from torch.testing import assert_close
 from graphclust import InputError
 from graphclust.nn import (
     Adam,
+    Momentum,
     Pattern,
+    affine,
     contrast,
     contrast_loss,
     product,
     resolve_device,
     tanh,
-    affine,
 )
 
 
@@ -52,7 +55,10 @@ def test_dense_operations_equal_torchs_own(dtype, error, transposed):
     a = a.T.contiguous().T if transposed else a
     tolerance = {"atol": error, "rtol": error}
     assert_same_with_gradients(product(a, b), a @ b, [a, b], **tolerance)
-    assert_same_with_gradients(affine(a, b, activation="tanh"), (a @ b).tanh(), [a, b], **tolerance)
+    bias, leaky = randn(6, dtype=dtype), torch.nn.LeakyReLU(0.2)
+    for name, function in {"tanh": torch.tanh, "relu": torch.relu, "leaky_relu": leaky}.items():
+        fast, literal = affine(a, b, bias, name), function(a @ b + bias)
+        assert_same_with_gradients(fast, literal, [a, b, bias], **tolerance)
     assert_same_with_gradients(tanh(a), a.tanh(), [a], **tolerance)
 
 
@@ -71,9 +77,13 @@ def test_contrast_equals_its_formula_across_blocks(negatives, monkeypatch):
     assert_same_with_gradients(fast, torch.stack(terms).mean(), [a, b])
 
 
-def test_adam_follows_torchs_optimiser():
+@pytest.mark.parametrize(
+    ("own", "torchs"),
+    [(Adam, torch.optim.Adam), (Momentum, partial(torch.optim.SGD, momentum=0.9))],
+)
+def test_optimisers_follow_torchs(own, torchs):
     ours, theirs, target = randn(4, 3), randn(4, 3), randn(3, 4, 2).detach()[..., 0]
-    fused, reference = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.1)
+    fused, reference = own([ours], 1e-3, 0.5), torchs([theirs], 1e-3, weight_decay=0.5)
     for _ in range(5):
         fused.descend((ours.T.contiguous() - target).pow(4).sum())
         reference.zero_grad()

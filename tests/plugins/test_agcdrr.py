@@ -95,20 +95,6 @@ def test_epochs_follow_algorithm_1():
     assert_close(torch.tensor(results["edge_weights_"].data), keep, **EXACT)
 
 
-def test_a_saved_training_resumes_to_the_same_result(easy):
-    method = AGCDRR(3, width=16, epochs=10, negatives=16)
-    whole, resumed = method.start(easy.graph), method.start(easy.graph)
-    for _ in range(4):
-        whole.step()
-    resumed.predict()
-    resumed.load(whole.save())
-    for training in (whole, resumed):
-        while training.step().fraction < 1:
-            pass
-    assert resumed.epoch == 10
-    assert np.array_equal(whole.probabilities(), resumed.probabilities())
-
-
 def test_reusing_the_pca_changes_nothing(easy):
     first, second = (AGCDRR(3, width=16, epochs=5).fit(easy.graph) for _ in range(2))
     assert (first.reused_stages_, second.reused_stages_) == ([], ["principal_components"])

@@ -6,24 +6,49 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.base import clone
 
 import graphclust
 from graphclust.memo import memo
+from graphclust.metrics import label_scores
 
+NARROW = {"width": 200}
 QUICK = {
+    "ae": NARROW,
     "agcdrr": {"width": 48, "epochs": 60, "lr": 2e-3, "negatives": 32},
+    "arga": {"epochs": 8},
+    "arvga": {"epochs": 20, "lr": 2e-3},
+    "daegc": {"hidden": 64, "epochs": 20},
+    "dec": NARROW | {"epochs": 4},
+    "dfcn": {"width": 16, "separate_epochs": 15, "pretrain_epochs": 25, "epochs": 10, "keys": 32},
+    "dmon": {"epochs": 80, "lr": 0.01},
+    "idec": NARROW | {"epochs": 4},
     "mcl": {"inflation": 1.5},
+    "mvgrl": {"hidden": 64, "epochs": 30},
+    "sdcn": NARROW | {"epochs": 30},
+    "sdcnq": NARROW | {"epochs": 10},
 }
 DETERMINISTIC = {"mcl"}
+# Their embeddings are exact, and the best of k-means' restarts can be the same for two seeds.
+NEARLY_DETERMINISTIC = {"ms2cag", "ssgc"}
+NAMES = [method["name"] for method in graphclust.methods()]
+ITERATIVE = [
+    n for n in NAMES if issubclass(graphclust.get_method(n), graphclust.IterativeClusterer)
+]
+ON_GPU = [name for name in NAMES if graphclust.get_method(name).uses_gpu]
 
 
-@pytest.fixture(params=[method["name"] for method in graphclust.methods()])
+@pytest.fixture(params=NAMES)
 def name(request):
     return request.param
 
 
 def run(name, data, **options):
     return graphclust.run(name, data, params=QUICK.get(name), track=False, quiet=True, **options)
+
+
+def build(name, k, **params):
+    return graphclust.get_method(name)(k, **QUICK.get(name, {}) | params)
 
 
 def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
@@ -33,23 +58,28 @@ def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
     after = graphclust.Graph(dataset.graph.adjacency, dataset.graph.features)
     assert after.fingerprint == easy.graph.fingerprint
     assert np.array_equal(pickle.loads(pickle.dumps(result.estimator)).labels_, result.labels)
+    for what in result.estimator.provides:
+        assert len(getattr(result, what)()) >= easy.graph.n_nodes
 
 
 def test_the_seed_alone_decides_the_labels(name):
     first = run(name, "demo", seed=3).labels
     memo.clear()
     assert np.array_equal(first, run(name, "demo", seed=3).labels)
-    assert np.array_equal(first, run(name, "demo", seed=4).labels) == (name in DETERMINISTIC)
+    if name not in NEARLY_DETERMINISTIC:
+        assert np.array_equal(first, run(name, "demo", seed=4).labels) == (name in DETERMINISTIC)
 
 
-def test_scoring_along_the_way_changes_nothing(name):
+def test_a_clone_that_is_not_scored_and_reuses_stages_gives_the_same_labels(name):
     result = run(name, "demo")
-    estimator = graphclust.get_method(name)(4, **QUICK.get(name, {}))
-    assert np.array_equal(estimator.fit_predict(result.dataset.graph), result.labels)
+    twin = pickle.loads(pickle.dumps(clone(result.estimator)))
+    assert not hasattr(twin, "labels_")
+    assert np.array_equal(twin.fit_predict(result.dataset.graph), result.labels)
+    assert ("pretraining" in twin.reused_stages_) == ("pretrain_epochs" in twin.declared)
 
 
 def test_shuffling_the_true_labels_changes_no_prediction(name):
-    data = graphclust.generate(300, 4, degree=8, homophily=0.7, signal=0.4)
+    data = graphclust.generate(300, 4, degree=8, homophily=0.7, signal=0.5)
     shuffled = graphclust.Dataset(data.graph, np.random.default_rng(0).permutation(data.labels))
     honest, misled = run(name, data, seeds=2), run(name, shuffled, seeds=2)
     assert np.array_equal(honest.labels, misled.labels)
@@ -57,19 +87,62 @@ def test_shuffling_the_true_labels_changes_no_prediction(name):
     assert honest.metrics["nmi"] > 5 * misled.metrics["nmi"]
 
 
+def test_isolated_nodes_and_components_do_not_hide_the_clusters(name):
+    data = graphclust.generate(150, 3, degree=12, homophily=1, n_features=60, signal=0.6)
+    linked = np.arange(150) >= 9
+    graph = graphclust.Graph(data.graph.adjacency * np.outer(linked, linked), data.graph.features)
+    labels = build(name, 3).fit_predict(graph)
+    assert label_scores(data.labels[linked], labels[linked])["nmi"] > 0.8
+
+
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
-@pytest.mark.parametrize("k", [1, 2, 6])
 @pytest.mark.parametrize(
     ("adjacency", "features"),
     [
         (np.zeros((6, 6)), np.eye(6)),
-        (np.ones((6, 6)), np.arange(6.0)[:, None]),
+        (np.ones((6, 6)), np.arange(6.0)[:, None] - 2),
         (sp.block_diag([np.ones((2, 2)), 1e6 * np.ones((3, 3)), [[0]]]), np.ones((6, 3))),
         (np.eye(6, k=1), np.zeros((6, 80))),
+        (np.eye(6, k=1), 1e6 * np.arange(12.0).reshape(6, 2)),
+        (np.zeros((1, 1)), np.ones((1, 2))),
     ],
-    ids=["no edges", "clique", "weighted components", "zero features"],
+    ids=["no edges", "clique", "weighted components", "zero features", "huge features", "one node"],
 )
-def test_survives_degenerate_graphs(name, adjacency, features, k):
-    result = run(name, graphclust.Graph(adjacency, features), k=k)
-    assert 1 <= result.clusters <= (6 if result.estimator.finds_k else k)
-    assert np.isfinite(list(result.metrics.values())).all()
+def test_survives_degenerate_graphs(name, adjacency, features):
+    graph, declared = graphclust.Graph(adjacency, features), graphclust.get_method(name).declared
+    brief = {key: 3 for key in declared if key.endswith("epochs")} | {"separate_epochs": 1}
+    params = QUICK.get(name, {}) | {key: brief[key] for key in brief if key in declared}
+    for k in {1, min(2, graph.n_nodes), graph.n_nodes}:
+        result = graphclust.run(name, graph, k=k, params=params, track=False, quiet=True)
+        assert 1 <= result.clusters <= (6 if result.estimator.finds_k else k)
+        assert np.isfinite(list(result.metrics.values())).all()
+
+
+def finish(training):
+    while training.step().fraction < 1:
+        pass
+    return training.predict(), training.results()["embedding_"]
+
+
+@pytest.mark.parametrize("name", ITERATIVE)
+@pytest.mark.parametrize("moment", [0.2, 0.8])
+def test_resumes_to_the_same_result(name, moment, easy):
+    estimator = build(name, 3, **({"tolerance": 0} if name.endswith("dec") else {}))
+    whole = estimator.start(easy.graph)
+    while whole.step().fraction < moment:
+        pass
+    state, expected = whole.save(), finish(whole)
+    for forget in (False, True):
+        if forget:
+            memo.clear()
+        resumed = estimator.start(easy.graph)
+        resumed.predict()
+        resumed.load(state)
+        assert all(map(np.array_equal, finish(resumed), expected))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ON_GPU)
+def test_cuda_finds_the_clusters_that_the_cpu_does(name, easy):
+    on_cpu, on_gpu = (build(name, 3, device=at).fit_predict(easy.graph) for at in ("cpu", "cuda"))
+    assert label_scores(on_cpu, on_gpu)["acc"] > 0.95

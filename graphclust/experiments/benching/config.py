@@ -91,6 +91,7 @@ class BenchConfig:
         shared = {key: changes[key] for key in changes.keys() & _SHARED}
         checked = Config(params=self.params).updated(**shared)
         changes |= {key: getattr(checked, key) for key in shared}
+        kind: Any
         for key, kind, main in (("methods", Variant, "method"), ("data", Source, "data")):
             if key in changes:
                 known = getattr(self, key)

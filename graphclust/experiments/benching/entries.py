@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -82,7 +81,8 @@ def plan_entries(config: BenchConfig, saved: BenchConfig, console: Console) -> l
             if name not in names:
                 raise unknown("dataset in per_data or published:", name, names)
 
-    entries, code = [], cache(source_digest)
+    entries: list[Entry] = []
+    code = {method: source_digest(method) for method in {method for _, method in methods}}
     for source, dataset in zip(sources, datasets, strict=True):
         announce(dataset, "", console)
         k = Config(k=config.k).updated(k=source.k).k
@@ -91,7 +91,7 @@ def plan_entries(config: BenchConfig, saved: BenchConfig, console: Console) -> l
         for variant, (name, method), override in zip(
             config.methods, methods, overrides, strict=True
         ):
-            identity = [*data, method.__qualname__, code(method)]
+            identity = [*data, method.__qualname__, code[method]]
             job = make_job(name, method, dataset, k)
             entries += _entries(variant, job, override, identity, config)
     _refuse_repeats("rows", (e.name for e in entries if e.job.dataset is datasets[0]))
