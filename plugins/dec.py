@@ -17,6 +17,9 @@ class PretrainedAE(AE):
 
     provides = ("embedding", "probabilities")
 
+    # These shape the pretraining, which a study's trials share as long as it does not vary.
+    code_size: int = param(10, ge=1, doc="Columns of the code Z.")
+    corruption: float = param(0.2, ge=0, lt=1, doc="Share of the inputs zeroed in pretraining.")
     pretrain_epochs: int = param(30, ge=1, doc="Epochs of the autoencoder alone.")
     pretrain_lr: float = param(1e-3, gt=0, doc="Learning rate of the autoencoder alone.")
 

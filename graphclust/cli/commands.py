@@ -55,7 +55,7 @@ def tune(**options: Any) -> None:
 
     DATA is a file, a dataset's name, or demo (the default). Unless
     --objective says otherwise, the search uses no labels. Several
-    methods, as in gae,dmon, are searched together.
+    methods, joined by commas, are searched together.
     """
     _perform(graphclust.tune, text.tune_summary, **options)
 

@@ -53,8 +53,7 @@ def class_gap(dissimilarity: NDArray[Any], classes: ArrayLike) -> float:
     members = (known[:, None] == np.unique(known[known >= 0])).astype(dissimilarity.dtype)
     sums = members.T @ (dissimilarity @ members).astype(np.float64)
     sizes = members.sum(axis=0, dtype=np.float64)
-    inside = (sums.trace() - dissimilarity.diagonal()[known >= 0].sum()) / max(
-        1, sizes @ (sizes - 1)
-    )
+    own = dissimilarity.diagonal()[known >= 0].sum()
+    inside = (sums.trace() - own) / max(1, sizes @ (sizes - 1))
     between = (sums.sum() - sums.trace()) / max(1, sizes.sum() ** 2 - sizes @ sizes)
     return float(abs(inside - between))

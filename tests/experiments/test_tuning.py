@@ -8,16 +8,8 @@ import pandas as pd
 import pytest
 
 import graphclust
-from graphclust.experiments.ray_session import ray_session
-from graphclust.experiments.resources import GB, Machine
 
-
-@pytest.fixture(scope="module", autouse=True)
-def shared_ray(private_environment):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        with ray_session(Machine(cpus=2, ram_bytes=8 * GB, gpus=4)):
-            yield
+pytestmark = pytest.mark.usefixtures("shared_ray")
 
 
 def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
@@ -143,3 +135,24 @@ def test_graphtrees_searches_what_matters_on_the_graph(features):
 def test_a_method_that_finds_its_own_k_is_tuned_by_modularity(cli_json):
     study = cli_json("tune", "leiden", "demo", "--trials", 3, "--no-track")
     assert (study["objective"], study["used_labels"], study["trials"]) == ("modularity", False, 3)
+
+
+def test_several_methods_are_searched_together(cli_json, toy, store):
+    methods = f"{toy('Climb')},ssgc,{toy('Smooth')}"
+    fixed = ["-p", "epochs=5", "-p", "ssgc.hops=3"]
+    study = cli_json("tune", methods, "--trials", 8, "--seeds", 1, *fixed)
+    table = pd.read_csv(store().artifact(study["run_id"], "trials.csv"))
+    assert ",".join(table["method"][:3]) == methods
+    assert table["params.ceiling"].notna().equals(table["method"] == toy("Climb"))
+    assert table["params.hops"].notna().equals(table["method"] == toy("Smooth"))
+    best = study["best"]
+    assert best["method"] == table["method"][table["score"].idxmax()] == "ssgc"
+    assert best["params"]["hops"] == 3
+    assert cli_json(*shlex.split(study["command"])[1:], "--no-track")["metrics"] == best["metrics"]
+
+
+def test_trials_reuse_their_pretraining(easy, store):
+    small = {"width": 8, "pretrain_epochs": 2, "epochs": 2}
+    graphclust.tune("idec", easy, params=small, trials=6, seeds=1, gpus=0)
+    reused = [run.data.tags["reused_stages"] for run in store().runs("trial")]
+    assert reused.count("pretraining") >= 4

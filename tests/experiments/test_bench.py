@@ -1,0 +1,158 @@
+"""Benches on a real Ray."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy.stats import ttest_ind
+
+import graphclust
+
+pytestmark = pytest.mark.usefixtures("shared_ray")
+
+
+def bench(*methods_and_data, **options):
+    return graphclust.bench(*methods_and_data, quiet=True, **options)
+
+
+def config(**keys):
+    Path("bench.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
+    return "bench.yaml"
+
+
+def test_cells_equal_runs_and_a_named_bench_computes_only_what_is_missing(cli_json, cli, store):
+    command = ["bench", "--methods", "kmeans,louvain", "--data", "demo,demo:200", "--name", "it's"]
+    first = cli_json(*command, "--seeds", 2, "--out", "t.csv", "--out", "t.md", "--out", "t.tex")
+    assert (first["computed"], first["reused"], first["failed"]) == (8, 0, 0)
+    for row in first["results"]:
+        alone = cli_json("run", row["method"], row["data"], "--seeds", 2, "--no-track")
+        assert row.keys() >= alone.keys()
+        assert (row["metrics"], row["metrics_std"]) == (alone["metrics"], alone["metrics_std"])
+        assert store().get_run(row["run_id"]).data.metrics["nmi"] == row["metrics"]["nmi"]
+    nmi = [row["metrics"]["nmi"] for row in first["results"]]
+    assert pd.read_csv("t.csv")["nmi"].tolist() == pytest.approx(nmi)
+    assert f"**{100 * max(nmi[:2]):.1f} ± " in Path("t.md").read_text()
+    assert rf"\textbf{{{100 * max(nmi[:2]):.1f} $\pm$" in Path("t.tex").read_text()
+    assert store().artifact(first["run_id"], "table.md").read_text() == Path("t.md").read_text()
+
+    again = cli_json(*command, "--seeds", 2)
+    assert (again["computed"], again["results"]) == (0, first["results"])
+    assert "4 cells computed, 8 reused" in cli(*command, "--seeds", 3).stdout
+    assert cli_json(*command, "--seeds", 1, "-p", "n_init=2")["computed"] == 2
+    assert len(store().runs("cell")) == 14
+
+
+def test_edited_code_other_data_or_force_is_computed_afresh(toy, easy):
+    shutil.copy(toy("Smooth").rpartition(":")[0], "mine.py")
+
+    def computed(data=easy, **options):
+        return bench("mine.py:Smooth", data, name="b", seeds=1, **options).computed
+
+    assert [computed(), computed(), computed(force=True)] == [1, 0, 1]
+    assert computed(graphclust.Dataset(easy.graph, easy.labels[::-1], name=easy.name)) == 1
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("x + graph", "x - graph"))
+    assert computed() == 1
+
+
+def test_a_failing_cell_costs_no_others_and_is_tried_again(toy, easy, store):
+    bare = graphclust.Dataset(graphclust.Graph(easy.graph.adjacency), easy.labels, name="bare")
+    methods = [{"method": toy("Climb"), "grid": {"fault": ["raise", "die", "none"]}}]
+    result = bench(methods, easy, seeds=1, name="b")
+    errors = [row.error for row in result.rows]
+    assert "the toy broke" in errors[0]
+    assert "worker process died" in errors[1]
+    assert errors[2] is None
+    assert result.to_frame()["state"].tolist() == ["failed", "failed", "finished"]
+    assert "Climb fault=raise on generated failed: seed 0: ZeroDiv" in result.to_text()
+    assert store().get_run(result.rows[0].run_id).info.status == "FAILED"
+
+    again = bench(
+        [{"method": toy("Climb"), "params": {"fault": "raise"}}, "kmeans"],
+        [easy, bare],
+        seeds=1,
+        name="b",
+    )
+    assert [bool(row.error) for row in again.rows] == [True, False, True, True]
+    assert "needs node features" in again.rows[3].error
+    with pytest.raises(graphclust.TrialError, match="Every cell failed"):
+        bench(toy("Climb"), easy, params={"fault": "raise"}, seeds=1)
+
+
+def test_each_method_gets_the_same_search_on_seeds_of_its_own(toy, easy, store):
+    options = {"trials": 4, "name": "fair", "params": {"epochs": 10}}
+    result = bench([toy("Climb"), toy("Smooth")], easy, seeds=2, **options)
+    trials = store().runs("trial")
+    assert sorted(run.data.tags["variant"] for run in trials) == ["Climb"] * 4 + ["Smooth"] * 4
+    assert not {run.data.params["seed"] for run in trials} & {"0", "1"}
+    tried = [float(run.data.params["ceiling"]) for run in trials if "ceiling" in run.data.params]
+    assert result.rows[0].to_dict()["params"]["ceiling"] == max(tried)
+    assert "4 trials on each dataset to optimise score, without labels" in result.caption
+
+    more = bench([toy("Climb"), toy("Smooth")], easy, seeds=3, **options)
+    assert (more.computed, len(store().runs("trial"))) == (2, 8)
+
+    guided = bench(toy("Smooth"), easy, trials=2, seeds=1, objective="nmi", track=False)
+    assert "using the true labels" in guided.caption
+    assert guided.to_frame()["used_labels"].all()
+
+
+def test_a_config_gives_variants_grids_tests_and_pictures(toy):
+    file = config(
+        name="paper",
+        data=["demo", {"data": "demo:150", "name": "small"}],
+        metrics=["nmi"],
+        reference="plain",
+        methods=[
+            {
+                "name": "plain",
+                "method": "kmeans",
+                "per_data": {"small": {"n_init": 1}},
+                "published": {"demo": {"nmi": 12.34}},
+            },
+            {"method": "ssgc", "grid": {"hops": [1, 2]}, "pictures": ["similarity", "projection"]},
+        ],
+    )
+    result = bench(config=file, out="t.md")
+    rows = {(row.name, row.data): row for row in result.rows}
+    assert [name for name, data in rows if data == "demo"] == [
+        "plain",
+        "ssgc hops=1",
+        "ssgc hops=2",
+    ]
+    assert [rows["plain", d].to_dict()["params"]["n_init"] for d in ("demo", "small")] == [10, 1]
+    own, plain = rows["ssgc hops=2", "demo"], rows["plain", "demo"]
+    test = ttest_ind(own.values("nmi"), plain.values("nmi"), equal_var=False)
+    assert own.p_values["nmi"] == test.pvalue < 0.05
+    assert "†" in Path("t.md").read_text().splitlines()[6]
+    assert "(12.3)" in result.to_text()
+    assert sorted(path.name for path in Path().glob("t-*")) == [
+        f"t-{name}.png" for name in ("projection", "sensitivity", "similarity")
+    ]
+
+    again = bench(config=file)
+    assert (again.computed, again.pictures) == (0, result.pictures)
+    assert bench("plain", "small", config=file).to_dict()["reused"] == 3
+
+
+def test_delta_is_near_zero_on_a_random_graph_alone():
+    result = bench(data="random,sbm", config="graphtrees-delta", seeds=1, track=False)
+    assert result.rows[0].metrics["delta"] < 0.002 < 0.1 < result.rows[1].metrics["delta"]
+    assert list(result.pictures) == ["projection.png"]
+
+
+def test_memory_is_each_fits_own(easy):
+    Path("hog.py").write_text(
+        "import time, numpy as np, graphclust\n"
+        "class Hog(graphclust.Clusterer):\n"
+        "    mb: int = graphclust.param(0)\n"
+        "    def cluster(self, graph):\n"
+        "        held = np.ones(self.mb * 2**20, np.uint8)\n"
+        "        time.sleep(0.2)\n"
+        "        return np.arange(graph.n_nodes) % 2\n"
+    )
+    methods = [{"method": "hog.py:Hog", "grid": {"mb": [200, 201, 1]}}]
+    peaks = bench(methods, easy, seeds=1, track=False).to_frame()["peak_mb"]
+    assert np.allclose(peaks, [200, 201, 1], atol=30)

@@ -1,0 +1,18 @@
+from graphclust.report.tables import Field, Table, as_latex, as_markdown
+
+NAME = "a|b <i>*x*</i> 5% \\input{y}\nz"
+TABLE = Table("caption", ["method", "nmi"], {"my_data": [[Field(NAME), Field("1 ± 0", True)]]}, [])
+
+
+def test_names_stay_text_in_markdown():
+    assert as_markdown(TABLE).splitlines()[2:] == [
+        "| my_data | nmi |",
+        "| --- | --- |",
+        r"| a\|b &lt;i>\*x\*&lt;/i> 5% \\input{y} z | **1 ± 0** |",
+    ]
+
+
+def test_names_stay_text_in_latex():
+    text = as_latex(TABLE)
+    assert r"\textbf{my\_data} & nmi \\" in text
+    assert r"5\% \textbackslash{}input\{y\} z & \textbf{1 $\pm$ 0} \\" in text
