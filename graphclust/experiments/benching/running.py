@@ -92,7 +92,8 @@ def bench(
     name = asked.name or f"bench-{datetime.now():%Y%m%d-%H%M%S}"
     tags = {"kind": "bench", "bench": name, "bench_digest": digest(name)}
     earlier = tracker.find("bench_digest", digest(name)) if asked.name and not force else []
-    stored = {run.tags["key"]: run for run in earlier if "key" in run.tags}
+    # A trial inherits the key of its search.
+    stored = {run.tags["key"]: run for run in earlier if run.tags["kind"] not in ("bench", "trial")}
     fitted = range(asked.seed or 0, (asked.seed or 0) + (asked.seeds or DEFAULT_SEEDS))
     datasets = dict.fromkeys(entry.job.dataset.name for entry in entries)
     logged = {"methods": ", ".join(names), "data": ", ".join(datasets), "seeds": len(fitted)}
