@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from graphclust.errors import TrialError as TrialError
     from graphclust.experiments.benching.running import bench as bench
     from graphclust.experiments.measuring import dissimilarity as dissimilarity
+    from graphclust.experiments.reporting import write_report as write_report
     from graphclust.experiments.running import run as run
     from graphclust.experiments.tuning import tune as tune
     from graphclust.graph import Column as Column
@@ -38,6 +39,7 @@ _EXPORTS = {
     "errors": ["GraphclustError", "InputError", "TrialError"],
     "experiments.benching.running": ["bench"],
     "experiments.measuring": ["dissimilarity"],
+    "experiments.reporting": ["write_report"],
     "experiments.running": ["run"],
     "experiments.tuning": ["tune"],
     "graph": ["Column", "Graph"],

@@ -76,9 +76,17 @@ def k_means(
     seed: int,
     restarts: int = RESTARTS,
     weights: Vectors | None = None,
+    sample: int | None = None,
 ) -> Labels:
-    """The clusters of the restart with the lowest inertia. Equal points may leave some empty."""
+    """The clusters of the restart with the lowest inertia. Equal points may leave some empty.
+
+    With `sample`, the centres are fitted to that many of the points, unweighted.
+    """
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = KMeans(k, n_init=restarts, random_state=seed)
-        labels: Labels = model.fit_predict(points, sample_weight=weights)
+        if sample is None or sample >= len(points):
+            labels: Labels = model.fit_predict(points, sample_weight=weights)
+        else:
+            chosen = np.random.default_rng(seed).choice(len(points), sample, replace=False)
+            labels = model.fit(points[chosen]).predict(points)
     return labels.astype(np.int64)

@@ -53,7 +53,8 @@ def test_every_package_is_listed_for_the_wheel():
 
 
 def test_the_framework_names_no_method():
-    names = "|".join(method["name"] for method in graphclust.methods())
+    # The word also stands for a choice that is left to the program, as in `-k auto`.
+    names = "|".join(m["name"] for m in graphclust.methods() if m["name"] != "auto")
     for file in (ROOT / "graphclust").rglob("*.py"):
         code = [line for line in file.read_text().splitlines() if ">>>" not in line]
         assert not re.search(rf"\b({names})\b", "\n".join(code)), file

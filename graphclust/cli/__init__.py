@@ -32,6 +32,7 @@ class _Group(click.Group):
         commands.run,
         commands.tune,
         commands.bench,
+        commands.report,
         commands.dissimilarity,
         commands.inspect,
         commands.datasets,

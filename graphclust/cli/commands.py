@@ -34,6 +34,8 @@ def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: 
 @shared.clustering
 @click.option("--seeds", type=int, help="Fit this many seeds, and report the mean.  [default: 1]")
 @click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.  [default: auto]")
+@click.option("--previous", metavar="FILE", help="An earlier --out, whose k and numbers to keep.")
+@click.option("--changes", metavar="FILE", help="Write who moved, came and went since --previous.")
 def run(**options: Any) -> None:
     """Cluster DATA with one setting of METHOD.
 
@@ -88,6 +90,15 @@ def bench(**options: Any) -> None:
 def dissimilarity(**options: Any) -> None:
     """Write how unlike METHOD finds the nodes of DATA, without clustering them."""
     _perform(graphclust.dissimilarity, lambda _: f"Wrote {options['out']}.", **options)
+
+
+@click.command()
+@click.argument("source", metavar="NAME|RUN_ID")
+@click.option("--out", default="report.html", metavar="FILE", show_default=True, help="The page.")
+@shared.store
+def report(**options: Any) -> None:
+    """Write one HTML page about a tracked run, study or bench."""
+    click.echo(f"Wrote {graphclust.write_report(**options)}.")
 
 
 @click.command()

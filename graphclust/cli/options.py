@@ -70,7 +70,9 @@ settings = _together(
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
 )
 method_on_data = _together(click.argument("method", required=False), settings, data)
-k = click.option("-k", type=int, help="Number of clusters.  [default: the number of classes]")
+k = click.option(
+    "-k", metavar="N|auto", help="Number of clusters.  [default: the number of classes, or auto]"
+)
 search = _together(
     click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]"),
     click.option("--objective", metavar="NAME", help="Metric to optimise.  [default: score]"),

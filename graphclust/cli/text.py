@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphclust.experiments.benching.results import BenchResult
-    from graphclust.experiments.results import RunResult, TuneResult
+    from graphclust.experiments.results import RunResult
+    from graphclust.experiments.study_results import TuneResult
 
 
 def run_summary(result: "RunResult") -> str:
@@ -15,9 +16,13 @@ def run_summary(result: "RunResult") -> str:
         lines.append(f"  {name:<12} {value:.4f}" + (f" ± {spread[name]:.4f}" if seeds[1:] else ""))
     reused = f" (reusing {', '.join(result.reused_stages)})" if result.reused_stages else ""
     lines.append(f"  {'fit time':<12} {result.fit_seconds:.2f} s{reused}")
+    if counts := result.change_counts:
+        lines.append(f"  {'nodes':<12} {', '.join(f'{n:,} {what}' for what, n in counts.items())}")
     if result.run_id:
         lines.append(f"  {'MLflow run':<12} {result.run_id}")
-    return "\n".join(lines)
+    if result.count and not result.count.beyond_chance:
+        lines += result.count.lines()
+    return "\n".join(lines + result.explanation)
 
 
 def tune_summary(result: "TuneResult") -> str:

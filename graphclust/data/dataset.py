@@ -31,6 +31,8 @@ class Dataset:
     ----------
     labels : ndarray of shape (n_nodes,) or None
         Classes numbered from 0, and -1 where there is none.
+    class_names : list of str
+        What each class was called.
     origin : dict or None
         The ``data``, ``features`` and ``labels`` that `load` was given, unless any was in memory.
     options : dict
@@ -55,7 +57,10 @@ class Dataset:
         self.roles: list[Role] = []
         self.notes: list[str] = []
         self.ids = np.arange(graph.n_nodes) if ids is None else self._per_node("ids", ids)
-        self.labels = None if labels is None else _numbered(self._per_node("labels", labels))
+        self.labels: Labels | None = None
+        self.class_names: list[str] = []
+        if labels is not None:
+            self.labels, self.class_names = _numbered(self._per_node("labels", labels))
 
     @property
     def n_classes(self) -> int | None:
@@ -109,7 +114,7 @@ class Dataset:
         return f"Dataset({self})"
 
 
-def _numbered(values: NDArray[Any]) -> Labels | None:
+def _numbered(values: NDArray[Any]) -> tuple[Labels | None, list[str]]:
     if values.dtype.kind in "biuf":
         two_signs = np.array_equal(np.unique(values[values == values]), [-1, 1])
         known = values >= (-1 if two_signs else 0)
@@ -118,7 +123,7 @@ def _numbered(values: NDArray[Any]) -> Labels | None:
         values = values.astype(str)
         known = present & (values != "")
     if not known.any():
-        return None
+        return None, []
     labels = np.full(len(values), -1, dtype=np.int64)
-    labels[known] = np.unique(values[known], return_inverse=True)[1]
-    return labels
+    names, labels[known] = np.unique(values[known], return_inverse=True)
+    return labels, as_text(to_column(names)).to_pylist()

@@ -33,7 +33,7 @@ def find_labels(
             text = table.text(name)
             missing, numbers = is_missing(text), NumberReader(table, ".")(name)
             if np.isnan(numbers[~missing]).any():
-                numbers = np.asarray(pc.rank(folded(text), tiebreaker="dense"), dtype=np.float64)
+                numbers = np.asarray(folded(text))
             values = np.where(missing, np.nan, numbers)
             return placed._replace(content=values), [name] if table.header else []
     if options.label_column not in (None, "none"):

@@ -24,6 +24,7 @@ def generate(
     features: Literal["words", "gaussian"] | None = "words",
     n_features: int = 200,
     signal: float = 0.25,
+    imbalance: float = 1.0,
     seed: int = 0,
 ) -> Dataset:
     """Draw a degree-corrected block model, in time linear in its size. The defaults are ``demo``.
@@ -31,7 +32,6 @@ def generate(
     Parameters
     ----------
     n_nodes, n_clusters : int
-        The clusters are of equal size.
     degree : float
         The mean degree, before repeated edges merge. Degrees are log-normal.
     homophily : float
@@ -42,6 +42,8 @@ def generate(
     signal : float
         For words, the share drawn from the cluster's own part of the vocabulary. For Gaussian
         features, the spread of the cluster means against unit noise.
+    imbalance : float
+        How many times as large the largest cluster is as the smallest.
     seed : int
 
     Examples
@@ -54,7 +56,13 @@ def generate(
     if features not in ("words", "gaussian", None):
         raise unknown("kind of features", features, ["words", "gaussian"])
     rng = np.random.default_rng(seed)
-    labels = rng.permutation(n_nodes) % n_clusters
+    places = rng.permutation(n_nodes)
+    labels = places % n_clusters
+    if imbalance != 1:
+        ends = np.cumsum(np.geomspace(imbalance, 1, n_clusters))
+        # The first places keep their clusters, so that none is empty.
+        uneven = np.searchsorted(ends / ends[-1], places / n_nodes, side="right")
+        labels = np.where(places < n_clusters, labels, uneven)
     adjacency = _edges(rng, labels, round(degree * n_nodes / 2), homophily)
     matrix = None
     if features == "words":

@@ -3,8 +3,9 @@
 import os
 import re
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +50,21 @@ def check_contents(path: Path, inputs: Sequence[Path], ids: Any, rows: int) -> N
         raise InputError(f"Cannot write {path}: it cannot hold the id {node!r}. Use .csv.")
 
 
-def write_table(frame: pd.DataFrame, path: Path, ids: Sequence[str] = ()) -> None:
-    """Write in the format that the suffix names. In a sheet, the columns `ids` are text."""
+def write_table(
+    frame: pd.DataFrame,
+    path: Path,
+    ids: Sequence[str] = (),
+    more: Callable[[], Mapping[str, pd.DataFrame]] = dict,
+) -> None:
+    """Write in the format that the suffix names.
+
+    In a workbook, the columns `ids` are text, and the sheets from `more` follow.
+    """
     if path.suffix.lower() == ".parquet":
         replace_file(path, partial(frame.to_parquet, index=False))
     elif path.suffix.lower() == ".xlsx":
-        replace_file(path, partial(_write_sheet, frame.astype(dict.fromkeys(ids, str))))
+        sheets = {"graphclust": frame.astype(dict.fromkeys(ids, str)), **more()}
+        replace_file(path, partial(_write_sheets, sheets))
     else:
         text = frame.select_dtypes(exclude="number")
         guarded = frame.assign(**{name: text[name].map(_as_text) for name in text})
@@ -93,21 +103,31 @@ def replace_file(path: Path, write: Callable[[Path], object]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _write_sheet(frame: pd.DataFrame, path: Path) -> None:
+def unguarded(cell: str) -> str:
+    """Take off the quote that keeps a CSV cell from being run as a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
+def _write_sheets(frames: Mapping[str, pd.DataFrame], path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def cell(sheet: Any, value: Any) -> Any:
+        if not isinstance(value, str):
+            return None if value is pd.NA else value
+        text = WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
+        text.data_type, text.number_format = "s", "@"
+        return text
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("graphclust")
-
-    def text(value: str) -> Any:
-        cell = WriteOnlyCell(sheet, value)
-        cell.data_type, cell.number_format = "s", "@"
-        return cell
-
-    sheet.append(list(frame))
-    for row in frame.itertuples(index=False):
-        sheet.append([text(value) if isinstance(value, str) else value for value in row])
+    for title, frame in frames.items():
+        sheet = book.create_sheet(title)
+        for at, (name, values) in enumerate(frame.head(100).items(), 1):
+            longest = max(len(str(value)) for value in [name, *values])
+            sheet.column_dimensions[get_column_letter(at)].width = min(longest, 60) + 2
+        for row in chain([frame.columns], frame.itertuples(index=False)):
+            sheet.append([cell(sheet, value) for value in row])
     book.save(path)
 
 

@@ -19,6 +19,7 @@ from graphclust.params import Param
 T = TypeVar("T")
 
 VERSION = 1
+AUTO = "auto"
 
 _WHOLE_NUMBERS = {
     "k": {"ge": 1},
@@ -40,7 +41,7 @@ class Config:
     features: Any = None
     labels: Any = None
     read: dict[str, Any] = field(default_factory=dict)
-    k: int | None = None
+    k: int | str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     seeds: int | None = None
@@ -54,7 +55,9 @@ class Config:
         """Check the values that are not None, and lay them over this config's."""
         changes = {key: value for key, value in given.items() if value is not None}
         for key, value in changes.items():
-            if key in _WHOLE_NUMBERS:
+            if key == "k" and str(value).strip().lower() == AUTO:
+                changes[key] = AUTO
+            elif key in _WHOLE_NUMBERS:
                 changes[key] = Param(None, _WHOLE_NUMBERS[key], None, "", key, int).parse(value)
             elif key == "time_budget":
                 changes[key] = parse_duration(value)

@@ -8,15 +8,19 @@ from typing import Any
 from graphclust.clusterer import JOB_PARAMS, Clusterer
 from graphclust.data import Dataset, load
 from graphclust.errors import InputError, unknown
-from graphclust.experiments.config import Config, as_list
+from graphclust.experiments.config import AUTO, Config, as_list
 from graphclust.experiments.console import Console
+from graphclust.graph import Graph
+from graphclust.memo import memo
 from graphclust.metrics import SCORE_VERSION
 from graphclust.params import Param
 from graphclust.registry import get_method
+from graphclust.selection import Count, choose_k
 
 MAX_NOTES = 5
 
 _OPTION_FOR = dict(zip(JOB_PARAMS, ("-k", "--seed", "--device"), strict=True))
+_ORIGINS = {"labels": "from the labels", "previous": "as in the previous run", AUTO: "chosen"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Job:
     k_source: str
     params: dict[str, Any]
     device: str = "auto"
+    count: Count | None = None
 
     @property
     def short_name(self) -> str:
@@ -40,8 +45,8 @@ class Job:
     def about_k(self) -> str:
         if self.k is None:
             return ""
-        if self.k_source == "labels":
-            return f"; k = {self.k} (from the labels)"
+        if self.k_source in _ORIGINS:
+            return f"; k = {self.k} ({_ORIGINS[self.k_source]})"
         return f"; k = {self.k}" + self.estimator(0).finds_k * f", but {self.name} may find another"
 
     @property
@@ -90,10 +95,12 @@ class Job:
         }
 
 
-def make_job(name: str, method: type[Clusterer], dataset: Dataset, k: int | None) -> Job:
-    """A job at the method's defaults."""
+def make_job(name: str, method: type[Clusterer], dataset: Dataset, k: int | str | None) -> Job:
+    """A job at the method's defaults. `settle` fills in a k that is left open."""
     defaults = {key: spec.parse(spec.default) for key, spec in method.method_params().items()}
-    return Job(name, method, dataset, k, "method" if k is None else "given", defaults)
+    if isinstance(k, int):
+        return Job(name, method, dataset, k, "given", defaults)
+    return Job(name, method, dataset, None, k or "method", defaults)
 
 
 def load_jobs(config: Config, console: Console) -> list[Job]:
@@ -117,29 +124,34 @@ def load_job(config: Config, console: Console) -> Job:
     return load_jobs(config, console)[0]
 
 
-def plan_job(config: Config, console: Console, device: str = "auto") -> Job:
-    """Load a job, settle its k, and refuse a fit that cannot work."""
-    job = settle(replace(load_job(config, console), device=device))
-    if device not in ("auto", "cpu"):
+def settle(job: Job, previous_k: int | None = None) -> Job:
+    """Settle a job's k, and refuse a fit that cannot work."""
+    dataset, left_open = _with_features(job).dataset, job.k_source == "method"
+    if job.device not in ("auto", "cpu"):
         from graphclust.nn import resolve_device
 
-        resolve_device(device)
-    announce(job.dataset, job.about_k, console)
-    return job
-
-
-def settle(job: Job) -> Job:
-    """Settle a job's k, and refuse a fit that cannot work."""
-    dataset = _with_features(job).dataset
-    if job.k is None and not job.estimator(0).finds_k:
-        if dataset.n_classes is None:
-            raise InputError(
-                f"{job.name} needs the number of clusters, and {dataset.name} has no labels to "
-                "count. Give it with -k."
-            )
+        resolve_device(job.device)
+    if job.k is None and job.estimator(0).finds_k:
+        job = replace(job, k_source="method")
+    elif left_open and previous_k:
+        job = replace(job, k=previous_k, k_source="previous")
+    elif left_open and dataset.n_classes:
         job = replace(job, k=dataset.n_classes, k_source="labels")
+    elif job.k is None:
+        count, _ = memo.get(_count, dataset.graph, 0)
+        job = replace(job, k=count.k, k_source=AUTO, count=count)
     job.estimator(0).check(dataset.graph)
     return job
+
+
+def _count(graph: Graph, _: int) -> Count:
+    """On one seed, so that all seeds and methods get the same k."""
+    return choose_k(graph)
+
+
+def announce_k(jobs: Sequence[Job], console: Console) -> None:
+    for count in [job.count for job in jobs if job.count][:1]:
+        console.say("\n".join(count.lines()))
 
 
 def announce(dataset: Dataset, about_k: str, console: Console) -> None:

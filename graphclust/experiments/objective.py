@@ -24,9 +24,8 @@ class Objective:
 def choose_objective(name: str | None, jobs: Sequence[Job]) -> Objective:
     """A label-free objective unless another is named, even when there are labels."""
     dataset = jobs[0].dataset
-    # The terms that features add to the score do not compare different numbers of clusters.
-    k_varies = any(job.estimator(0).finds_k for job in jobs)
-    default = "modularity" if k_varies and dataset.graph.features is not None else "score"
+    # The score does not compare different numbers of clusters.
+    default = "modularity" if any(job.estimator(0).finds_k for job in jobs) else "score"
     objective, known = Objective((name or default).lower()), LABEL_FREE_METRICS + LABEL_METRICS
     if objective.name not in known:
         raise unknown("objective", name, known)

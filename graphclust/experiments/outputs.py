@@ -23,7 +23,7 @@ class Outputs:
     def check(self, job: Job) -> None:
         data = job.dataset
         for what, path in self._paths.items():
-            if what not in ("assignments", *job.method.provides):
+            if what not in ("assignments", "changes", *job.method.provides):
                 raise InputError(f"Cannot write {path}: {job.name} gives no {what}.")
             rows = 2 * data.graph.n_edges if what == "edge_weights" else data.graph.n_nodes
             check_contents(path, data.files, data.ids, rows)
@@ -34,4 +34,5 @@ class Outputs:
             if path.suffix.lower() == ".graphml":
                 write_graphml(frame, result.dataset.graph.adjacency, path)
             else:
-                write_table(frame, path, [c for c in ("node", "source", "target") if c in frame])
+                ids = [column for column in ("node", "source", "target") if column in frame]
+                write_table(frame, path, ids, result.sheets if what == "assignments" else dict)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
 from typing import Any
@@ -10,9 +11,11 @@ from typing import Any
 from graphclust.clusterer import Clusterer
 from graphclust.data.writing import write_table
 from graphclust.errors import InputError
+from graphclust.experiments.accounts import save_account
 from graphclust.experiments.config import Config, read_config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import Job, plan_job
+from graphclust.experiments.continuity import Previous
+from graphclust.experiments.job import Job, announce, announce_k, load_job, settle
 from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.results import RunResult
 from graphclust.experiments.trial import Report, TrialRunner
@@ -26,12 +29,14 @@ def run(
     *,
     features: Any = None,
     labels: Any = None,
-    k: int | None = None,
+    k: int | str | None = None,
     params: Mapping[str, Any] | None = None,
     seed: int | None = None,
     seeds: int | None = None,
     device: str = "auto",
     config: str | PathLike[str] | None = None,
+    previous: str | PathLike[str] | None = None,
+    changes: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
     embedding: str | PathLike[str] | None = None,
     probabilities: str | PathLike[str] | None = None,
@@ -49,8 +54,9 @@ def run(
         A registered name, ``file.py:Class``, or a class.
     data, features, labels, **read
         As for `load`; by default ``demo``.
-    k : int, optional
-        The number of clusters; by default the number of classes in the labels.
+    k : int or "auto", optional
+        The number of clusters. By default that of `previous`, or else the number of classes in
+        the labels, or else ``"auto"``, which chooses it from the graph.
     params : mapping, optional
         Method parameters.
     seed, seeds : int, optional
@@ -59,6 +65,10 @@ def run(
         ``auto``, ``cpu``, ``cuda`` or ``cuda:N``.
     config : path or name, optional
         A YAML file of settings. The other arguments take precedence.
+    previous : path, optional
+        The `out` of an earlier run, whose k and cluster numbers are kept.
+    changes : path, optional
+        A table of the nodes that have moved, arrived or departed since `previous`.
     out : path, optional
         A ``.csv``, ``.parquet``, ``.xlsx`` or ``.graphml`` file for the assignments.
     embedding, probabilities, edge_weights : path, optional
@@ -77,16 +87,21 @@ def run(
     asked = combine(config, method, data=data, features=features, labels=labels, read=read)
     asked = asked.updated(k=k, params=params, seed=seed, seeds=seeds)
     console = Console(quiet)
-    outputs = Outputs(
-        assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights
-    )
-    job = plan_job(asked, console, device)
+    if changes is not None and previous is None:
+        raise InputError(f"Cannot write {changes}: give the earlier clusters with --previous.")
+    tables = {"embedding": embedding, "probabilities": probabilities, "edge_weights": edge_weights}
+    outputs = Outputs(assignments=out, changes=changes, **tables)
+    job = replace(load_job(asked, console), device=device)
     outputs.check(job)
+    earlier = None if previous is None else Previous.read(previous, job.dataset)
+    job = settle(job, earlier.k if earlier else None)
+    announce(job.dataset, job.about_k, console)
+    announce_k([job], console)
     tracker = open_tracker(track, tracking_uri)
     first, count = asked.seed or 0, asked.seeds or 1
     logged = job.logged_params(seed=first, seeds=count)
     with tracker.start(job.title, logged, job.tags("run")) as record:
-        return fit_seeds(job, range(first, first + count), [record], console, outputs)
+        return fit_seeds(job, range(first, first + count), [record], console, outputs, earlier)
 
 
 def combine(config: str | PathLike[str] | None, method: Any, **given: Any) -> Config:
@@ -108,7 +123,12 @@ def open_tracker(track: bool, uri: str | None) -> Tracker:
 
 
 def fit_seeds(
-    job: Job, seeds: range, records: list[Run], console: Console, outputs: Outputs
+    job: Job,
+    seeds: range,
+    records: list[Run],
+    console: Console,
+    outputs: Outputs,
+    previous: Previous | None = None,
 ) -> RunResult:
     """Fit `job` on each seed under the first of `records`; all get the outcome and artifacts."""
     record, runner = records[0], TrialRunner(job.dataset)
@@ -135,7 +155,9 @@ def fit_seeds(
             if best is None or report.scores["score"] > fits[best.random_state].scores["score"]:
                 best = estimator
     assert best is not None
-    result = RunResult(job.name, job.dataset, job.params, job.k_source, best, fits, record.id)
+    result = RunResult(
+        job.name, job.dataset, job.params, job.k_source, best, fits, record.id, job.count, previous
+    )
     try:
         outputs.write(result)
     finally:
@@ -154,8 +176,11 @@ def _record_outcome(
             each.log({f"{name}_std": value for name, value in result.metrics_std.items()})
         each.save("assignments.csv", partial(write_table, result.assignments()))
         each.save("config.yaml", config.write)
+        if result.previous:
+            each.save("changes.csv", partial(write_table, result.changes()))
         if curves:
             each.save("loss.png", lambda path: path.write_bytes(picture()))
+    save_account(records[0], result.account)
 
 
 def _plot(curves: Mapping[str, Any]) -> bytes:

@@ -92,6 +92,7 @@ class Study:
         record: Run,
     ) -> None:
         self.jobs, self.objective, self.budget, self.record = jobs, objective, budget, record
+        self.spaces = spaces
         self.trials: list[Trial] = []
         self.leader: Trial | None = None
         self.on_change: Callable[[Trial], None] = lambda trial: None

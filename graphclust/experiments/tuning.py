@@ -13,16 +13,18 @@ from graphclust.clusterer import Clusterer
 from graphclust.data.options import as_arguments
 from graphclust.data.writing import write_table
 from graphclust.errors import InputError
+from graphclust.experiments.accounts import save_account
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import Job, announce, load_jobs, settle, share_out
+from graphclust.experiments.importance import importance
+from graphclust.experiments.job import Job, announce, announce_k, load_jobs, settle, share_out
 from graphclust.experiments.objective import choose_objective
 from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.resources import allocate_for, available
-from graphclust.experiments.results import TuneResult
 from graphclust.experiments.running import combine, fit_seeds, open_tracker
 from graphclust.experiments.space import count_settings, search_space
 from graphclust.experiments.study import Budget, Study, Trial
+from graphclust.experiments.study_results import TuneResult, study_account
 from graphclust.params import Range
 from graphclust.registry import is_method
 
@@ -36,7 +38,7 @@ def tune(
     *,
     features: Any = None,
     labels: Any = None,
-    k: int | None = None,
+    k: int | str | None = None,
     params: Mapping[str, Any] | None = None,
     space: Mapping[str, Any] | None = None,
     gpus: int | None = None,
@@ -80,7 +82,7 @@ def tune(
     time_budget : float or str, optional
         Seconds, or text such as ``"10m"``, for the search. The refit comes after it.
     objective : str, optional
-        By default the label-free ``score``; ``modularity`` if k can vary and there are features.
+        By default the label-free ``score``; ``modularity`` if k can vary.
     name : str, optional
         The study's name in MLflow.
     seed : int, optional
@@ -98,6 +100,7 @@ def tune(
     )
     jobs = [settle(job) for job in load_jobs(asked, console)]
     announce(jobs[0].dataset, max(job.about_k for job in jobs), console)
+    announce_k(jobs, console)
     for job in jobs:
         outputs.check(job)
     methods = [(job.name, job.method) for job in jobs]
@@ -127,7 +130,9 @@ def tune(
                 schedule(study, machine, allocation)
             finally:
                 study.close()
-                record.save("trials.csv", partial(write_table, study.table()))
+                record.save("trials.csv", partial(write_table, table := study.table()))
+                shares = importance(study)
+                save_account(record, partial(study_account, name, goal.name, table, shares, None))
 
         winner = study.winner()
         best = jobs[winner.job].with_params(winner.params)
@@ -138,9 +143,19 @@ def tune(
         logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
         with tracker.start(f"{name}-best", logged, tags("refit")) as refit:
             result = fit_seeds(best, fresh, [refit, record], console, outputs)
-    return TuneResult(
-        name, goal.name, goal.uses_labels, result, winner.number, command, study.table(), record.id
-    )
+        outcome = TuneResult(
+            name,
+            goal.name,
+            goal.uses_labels,
+            result,
+            winner.number,
+            command,
+            table,
+            record.id,
+            shares,
+        )
+        save_account(record, outcome.account)
+    return outcome
 
 
 def _budget(asked: Config, spaces: Sequence[Mapping[str, Range]]) -> Budget:

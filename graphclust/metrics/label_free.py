@@ -1,14 +1,18 @@
 """Scores that need no labels."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
+from scipy.special import entr
 
-from graphclust.graph import Graph
+from graphclust.graph import Graph, Labels
 from graphclust.metrics.predictability import Predictability
 
 LABEL_FREE_METRICS = ("score", "modularity", "conductance")
-SCORE_VERSION = 1
+SCORE_VERSION = 2
+WEIGHTS = {"excess_modularity": 2, "predictability": 1, "agreement": 3, "feature_modularity": 2}
 
 
 class Scorer:
@@ -17,41 +21,65 @@ class Scorer:
     - ``modularity``: Newman's, with edge weights. Each noise node (-1) is a cluster of its own.
     - ``conductance``: the mean over clusters of cut / min(volume, volume of the rest), where that
       is defined, and 1 if it is nowhere. Lower is better.
-    - ``score``: the mean of modularity, floored at 0, and the two values of `Predictability`.
-      Without features it is the floored modularity. It compares partitions at one k.
+    - ``score``: the weighted mean of `terms`. It compares partitions at one k.
 
     Examples
     --------
     >>> pairs = Graph([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0]])
-    >>> Scorer(pairs)([0, 0, 1, 1])
-    {'score': 0.5, 'modularity': 0.5, 'conductance': 0.0}
+    >>> {name: round(value, 2) for name, value in Scorer(pairs)([0, 0, 1, 1]).items()}
+    {'score': 0.25, 'modularity': 0.5, 'conductance': 0.0}
     """
 
     def __init__(self, graph: Graph) -> None:
-        self._edges = sp.triu(graph.adjacency, format="coo").astype(np.float64)
-        self._degrees = graph.adjacency.astype(np.float64).sum(axis=1)
-        self._predictability = None if graph.features is None else Predictability(graph)
+        adjacency = graph.adjacency.astype(np.float64)
+        self._edges = sp.triu(adjacency, format="coo")
+        self._degrees = adjacency.sum(axis=1)
+        # A random graph of mean degree d can be cut to a modularity of about 1/√d.
+        self._chance = np.sqrt(adjacency.power(2).sum(axis=1)).sum() / (self._degrees.sum() or 1)
+        self._predictability = Predictability(graph)
 
     def __call__(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
         """Score a partition. Give the `k` that was asked for, so that empty clusters cost."""
-        given = np.asarray(labels)
-        noise = given < 0
-        names, kept = np.unique(given[~noise], return_inverse=True)
-        groups = np.empty(len(given), dtype=np.int64)
-        groups[~noise], groups[noise] = kept, len(names) + np.arange(noise.sum())
+        values = weighted_mean(self.terms(labels, k)), *self._structure(*_groups(labels))
+        return dict(zip(LABEL_FREE_METRICS, values, strict=True))
 
+    def terms(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
+        """``excess_modularity`` and the values of `Predictability`, each from 0 to 1.
+
+        The first is the modularity beyond what chance allows, times √(H(cluster) / log k).
+        """
+        groups, count = _groups(labels)
+        excess = max(0.0, self._structure(groups, count)[0] - self._chance)
+        pooled = np.minimum(groups, count)
+        k = max(k or 0, pooled.max() + 1, 2)
+        balance = np.sqrt(entr(np.bincount(pooled) / len(pooled)).sum() / np.log(k))
+        terms = {"excess_modularity": excess * balance, **self._predictability(pooled, k)}
+        return {name: float(value) for name, value in terms.items()}
+
+    def _structure(self, groups: Labels, count: int) -> tuple[float, float]:
         volumes = np.bincount(groups, self._degrees)
         total = volumes.sum()
         source, target = groups[self._edges.row], groups[self._edges.col]
         crossing = self._edges.data * (source != target)
-        cuts = sum(np.bincount(end, crossing, len(volumes)) for end in (source, target))
-        modularity = 1 - np.sum(cuts) / total - np.square(volumes / total).sum() if total else 0.0
+        cuts = np.add(*(np.bincount(end, crossing, len(volumes)) for end in (source, target)))
+        modularity = 1 - cuts.sum() / total - np.square(volumes / total).sum() if total else 0.0
         smaller = np.minimum(volumes, total - volumes)
-        defined = (smaller > 0) & (np.arange(len(volumes)) < len(names))
-        conductance = np.mean(np.asarray(cuts)[defined] / smaller[defined]) if defined.any() else 1
+        defined = (smaller > 0) & (np.arange(len(volumes)) < count)
+        conductance = np.mean(cuts[defined] / smaller[defined]) if defined.any() else 1
+        return float(modularity), float(conductance)
 
-        terms = [max(0.0, modularity)]
-        if self._predictability is not None:
-            terms += self._predictability(np.minimum(groups, len(names)), k)
-        values = np.mean(terms), modularity, conductance
-        return dict(zip(LABEL_FREE_METRICS, map(float, values), strict=True))
+
+def weighted_mean(terms: Mapping[str, float], weights: Mapping[str, float] = WEIGHTS) -> float:
+    """The ``score`` that `terms` make."""
+    total = sum(weights[name] * value for name, value in terms.items())
+    return total / sum(weights[name] for name in terms)
+
+
+def _groups(labels: ArrayLike) -> tuple[Labels, int]:
+    """Clusters numbered from 0, followed by a group for each noise node; and how many clusters."""
+    given = np.asarray(labels)
+    noise = given < 0
+    names, kept = np.unique(given[~noise], return_inverse=True)
+    groups = np.empty(len(given), dtype=np.int64)
+    groups[~noise], groups[noise] = kept, len(names) + np.arange(noise.sum())
+    return groups, len(names)

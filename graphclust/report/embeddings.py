@@ -45,15 +45,35 @@ def similarity(axes: Axes, points: Array, groups: Array) -> None:
     axes.imshow(units @ units.T, cmap="RdBu_r", vmin=-1, vmax=1)
 
 
-def projection(axes: Axes, points: Array, groups: Array) -> None:
+def projection(axes: Axes, points: Array, groups: Array, scale: float = 1) -> None:
     """A t-SNE map, coloured by group. Points that are already a map stay as they are."""
-    if points.shape[1] != 2:
+    if len(points) < 4:
+        points = np.pad(points, ((0, 0), (0, 1)))
+    elif points.shape[1] != 2:
         rng, wide = np.random.default_rng(0), points.astype(np.float32)
         distances = euclidean_distances(wide / (abs(wide).max() or 1))
         nearest = exact_neighbours(lambda band: distances[band], len(wide), 3 * PERPLEXITY, rng)
         points = tsne(nearest, PERPLEXITY, rng)
-    palette = colormaps["tab10" if groups.max() < 10 else "tab20"]
-    colours = np.where(groups[:, None] < 0, (0.8, 0.8, 0.8, 1), palette(groups % palette.N))
-    axes.scatter(
-        points[:, 0], points[:, 1], np.clip(4000 / len(points), 3, 20), colours, linewidths=0
-    )
+    size = np.clip(4000 / len(points), 3, 20) * scale
+    axes.scatter(points[:, 0], points[:, 1], size, colours(groups), linewidths=0)
+
+
+def cluster_map(points: Array, groups: Array) -> Figure:
+    """A t-SNE map with the numbers of the larger clusters on it."""
+    figure = Figure(figsize=(7, 6), layout="constrained")
+    axes = figure.add_subplot(xticks=[], yticks=[])
+    projection(axes, points, groups, scale=3)
+    places = np.asarray(axes.collections[0].get_offsets())
+    numbers, sizes = np.unique(groups[groups >= 0], return_counts=True)
+    for number in numbers[np.argsort(-sizes)[:30]]:
+        own = places[groups == number]
+        x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        box = {"boxstyle": "round", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+        axes.text(x, y, str(number), ha="center", va="center", bbox=box)
+    return figure
+
+
+def colours(groups: Array) -> Array:
+    """One for each group; noise is grey."""
+    tens = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+    return np.where(groups[:, None] < 0, (0.85, 0.85, 0.85, 1), tens[groups % len(tens)])

@@ -1,7 +1,8 @@
-"""Plots saved as run artifacts."""
+"""Plots for artifacts and reports."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -48,10 +49,53 @@ def sensitivity(
     return figure
 
 
-def _panels(titles: list[str]) -> tuple[Figure, list[Axes]]:
-    columns = min(3, len(titles))
+def merit_by_k(merits: Mapping[int, float], chosen: int) -> Figure:
+    figure = Figure(figsize=(7, 2.8), layout="constrained")
+    axes = figure.add_subplot(xlabel="k", ylabel="share of the best merit")
+    shares = [merit / (max(merits.values()) or 1) for merit in merits.values()]
+    axes.bar(list(merits), shares, color=["C1" if k == chosen else "C0" for k in merits])
+    axes.locator_params(axis="x", integer=True)
+    return figure
+
+
+def progress(trials: Sequence[Mapping[str, Any]], objective: str) -> Figure:
+    """Each trial's last value of `objective`, and the best of the finished ones so far."""
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    axes = figure.add_subplot(xlabel="trial", ylabel=objective)
+    for state, marker in (("finished", "o"), ("pruned", "x")):
+        values = {t["trial"]: t[objective] for t in trials if t["state"] == state}
+        if values:
+            axes.plot(list(values), list(values.values()), marker, label=state, markersize=4)
+        if values and state == "finished":
+            best = accumulate(values.values(), min if objective == "conductance" else max)
+            axes.step(list(values), list(best), where="post", label="best so far")
+    axes.locator_params(axis="x", integer=True)
+    if axes.lines:
+        axes.legend(fontsize="small")
+    return figure
+
+
+def quality_against_time(
+    points: Mapping[str, Mapping[str, Sequence[float]]], metric: str
+) -> Figure:
+    """A panel for each dataset, in which each method has its seconds and its `metric`."""
+    figure, panels = _panels(list(points), columns=2, size=(5.5, 4))
+    for methods, axes in zip(points.values(), panels, strict=True):
+        axes.set(xlabel="seconds for a fit", ylabel=metric, xscale="log")
+        axes.margins(0.15)
+        for name, (seconds, value) in methods.items():
+            axes.plot(seconds, value, "o", color="C0")
+            label = axes.annotate(name, (seconds, value), (4, 3), textcoords="offset points")
+            label.set(fontsize="small", parse_math=False)
+    return figure
+
+
+def _panels(
+    titles: list[str], columns: int = 3, size: tuple[float, float] = (4, 3)
+) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(4 * columns, 3 * rows), layout="constrained")
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     for place, title in enumerate(titles, start=1):
         figure.add_subplot(rows, columns, place).set_title(title, parse_math=False)
     return figure, figure.axes

@@ -1,6 +1,7 @@
 """Runs that are written to MLflow, in batches."""
 
 import io
+import re
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -10,8 +11,9 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
+from graphclust.errors import unknown
 from graphclust.tracking.provenance import provenance
-from graphclust.tracking.runs import Recorded, Run, State, Tracker
+from graphclust.tracking.runs import Recorded, Run, State, Tracker, digest
 from graphclust.tracking.settings import Settings
 from graphclust.tracking.store import open_store
 
@@ -36,10 +38,26 @@ class MlflowTracker(Tracker):
         while pages[-1].token:
             pages.append(search(page_token=pages[-1].token))
         runs = sorted((run for page in pages for run in page), key=lambda r: r.info.start_time)
-        return [
-            Recorded(info.run_id, data.tags, data.metrics, partial(self._open, info.run_id))
-            for info, data in ((run.info, run.data) for run in runs)
-        ]
+        return list(map(self._recorded, runs))
+
+    def lookup(self, name: str) -> Recorded:
+        search = partial(self.client.search_runs, [self.experiment_id], max_results=200)
+        queries = [f"attributes.run_id = '{name}'"] if re.fullmatch("[0-9a-f]{32}", name) else []
+        for query in [*queries, f"tags.name_digest = '{digest(name)}'"]:
+            # The latest come first. One that left nothing to report on hides no earlier one.
+            for run in sorted(search(query), key=lambda r: "account_version" not in r.data.tags):
+                return self._recorded(run)
+        names = {run.info.run_name for run in search("tags.account_version LIKE '%'")[:20]}
+        raise unknown("run", name, names, "Or give a run's id.")
+
+    def attach(self, run_id: str, name: str, write: Callable[[Path], object]) -> None:
+        with TemporaryDirectory() as folder:
+            write(Path(folder, name))
+            self.client.log_artifact(run_id, str(Path(folder, name)))
+
+    def _recorded(self, run: Any) -> Recorded:
+        run_id = run.info.run_id
+        return Recorded(run_id, run.data.tags, run.data.metrics, partial(self._open, run_id))
 
     def _open(self, run_id: str, name: str) -> io.BytesIO:
         with TemporaryDirectory() as folder:
@@ -56,6 +74,7 @@ class MlflowRun(Run):
     ) -> None:
         self._tracker, self._client, self._inherited = tracker, tracker.client, tags
         texts = {key: str(value) for key, value in {**tracker.provenance, **tags}.items()}
+        texts["name_digest"] = digest(name)
         self.id = self._client.create_run(tracker.experiment_id, None, texts, name).info.run_id
         self._params = [Param(key, str(value)) for key, value in params.items()]
         self._metrics: list[Metric] = []
@@ -76,9 +95,7 @@ class MlflowRun(Run):
         self._tags |= {key: str(value) for key, value in tags.items()}
 
     def save(self, name: str, write: Callable[[Path], object]) -> None:
-        with TemporaryDirectory() as folder:
-            write(Path(folder, name))
-            self._client.log_artifact(self.id, str(Path(folder, name)))
+        self._tracker.attach(self.id, name, write)
 
     def end(self, state: State, trace: str | None = None) -> None:
         self.tag({"state": state})

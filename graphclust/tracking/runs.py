@@ -1,5 +1,7 @@
 """What experiments need from a tracked run."""
 
+import hashlib
+import json
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -46,7 +48,7 @@ class Run:
 
 
 class Recorded(NamedTuple):
-    """A finished run: its tags, the last value of each metric, and a way to open its artifacts."""
+    """A stored run: its tags, the last value of each metric, and a way to open its artifacts."""
 
     id: str
     tags: Mapping[str, str]
@@ -63,3 +65,15 @@ class Tracker:
     def find(self, tag: str, digest: str) -> list[Recorded]:
         """The finished runs whose `tag` is the hexadecimal `digest`, oldest first."""
         return []
+
+    def lookup(self, name: str) -> Recorded:
+        """The run of that id, or the latest of that name."""
+        raise NotImplementedError
+
+    def attach(self, run_id: str, name: str, write: Callable[[Path], object]) -> None:
+        """Record the file that `write` makes as an artifact of an earlier run."""
+
+
+def digest(*values: Any) -> str:
+    """Stands in for values in a tag, since users' text has no safe place in a query."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]

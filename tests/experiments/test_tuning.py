@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -156,3 +157,12 @@ def test_trials_reuse_their_pretraining(easy, store):
     graphclust.tune("idec", easy, params=small, trials=6, seeds=1, gpus=0)
     reused = [run.data.tags["reused_stages"] for run in store().runs("trial")]
     assert reused.count("pretraining") >= 4
+
+
+def test_a_study_has_a_report(toy, easy, cli):
+    study = graphclust.tune(toy("Climb"), easy, trials=8, name="o'clock <1>", quiet=True)
+    assert next(iter(study.importance)) == "ceiling"
+    assert cli("report", "o'clock <1>", "--out", "study.html").exit_code == 0
+    page = Path("study.html").read_text(encoding="utf-8")
+    for part in ("&lt;1&gt;", "Progress", "<th>ceiling", f"Trial {study.best_trial} won", "sizes"):
+        assert part in page

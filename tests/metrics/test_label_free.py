@@ -25,12 +25,9 @@ def test_structure_scores_equal_those_of_networkx(labels):
         KARATE, clusters + [{i} for i in np.flatnonzero(labels < 0)]
     )
     cuts = [nx.conductance(KARATE, each, weight="weight") for each in clusters if len(each) < 34]
-    expected = {
-        "score": max(0, modularity),
-        "modularity": modularity,
-        "conductance": np.mean(cuts or [1]),
-    }
-    assert Scorer(Graph(ADJACENCY))(labels) == pytest.approx(expected)
+    found = Scorer(Graph(ADJACENCY))(labels)
+    assert found["modularity"] == pytest.approx(modularity)
+    assert found["conductance"] == pytest.approx(np.mean(cuts or [1]))
 
 
 @given(partitions)
@@ -38,25 +35,46 @@ def test_score_is_a_fraction_whatever_the_clusters_are_called(labels):
     scorer = Scorer(Graph(ADJACENCY, WORDS))
     score = scorer(labels)["score"]
     assert 0 <= score <= 1
-    assert scorer(np.where(labels < 0, -1, 30 - 7 * labels))["score"] == pytest.approx(score)
+    assert scorer(np.where(labels < 0, -1, 30 - 7 * labels))["score"] == pytest.approx(
+        score, abs=1e-6
+    )
+
+
+def information(first, second):
+    joint = first.T @ second
+    return entropy(joint.sum(0)) + entropy(joint.sum(1)) - entropy(joint.ravel())
 
 
 def test_score_equals_its_definition():
-    labels = np.arange(34) * 3 // 34
-    members, weights = np.eye(3)[labels], ADJACENCY.toarray() / ADJACENCY.data.mean()
+    dataset = generate(200, 3, degree=20, homophily=0.8, n_features=40)
+    weights = np.triu(dataset.graph.adjacency.toarray() * np.arange(100, 300))
+    graph, words = Graph(weights, dataset.graph.features), dataset.graph.features
+    words = sp.csr_array(words).toarray() > 0
+    weights = (weights + weights.T) * weights.sum() / np.square(weights).sum()
+    members = np.eye(3)[dataset.labels]
     shares, mixing = members.mean(axis=0), members.T @ weights @ members + 0.1
-    by_words = np.tile(np.log(shares), (34, 1))
-    for node in range(34):
-        counts = np.delete(members, node, 0).T @ np.delete(WORDS, node, 0) + 0.1
-        by_words[node] += np.log(counts / (counts.sum(1, keepdims=True) + 0.1)) @ WORDS[node]
+    prior = 1 + 0.3 * (members.T @ words).mean(axis=0)
+    by_words = np.empty((200, 3))
+    for node in range(200):
+        counts = np.delete(members, node, 0).T @ np.delete(words, node, 0) + prior
+        by_words[node] = np.log(counts / counts.sum(1, keepdims=True)) @ words[node]
     by_edges = weights @ members @ np.log(mixing / mixing.sum(1, keepdims=True)).T
-    found = Scorer(Graph(ADJACENCY, WORDS))(labels)
-    terms = [found["modularity"]]
-    for evidence in (by_words, by_words + by_edges):
-        joint = members.T @ softmax(evidence, axis=1)
-        information = entropy(joint.sum(0)) + entropy(shares) - entropy(joint.ravel())
-        terms.append(information / np.sqrt(entropy(shares) * np.log(3)))
-    assert found["score"] == pytest.approx(np.mean(terms))
+    of_words, of_edges, of_both = (
+        softmax(np.log(shares) + e, axis=1) for e in (by_words, by_edges, by_words + by_edges)
+    )
+    degrees, total = weights.sum(axis=1), weights.sum()
+    surplus = (weights - np.outer(degrees, degrees) / total) / total
+    excess = np.trace(members.T @ surplus @ members) - np.linalg.norm(weights, axis=1).sum() / total
+    scale = np.sqrt(entropy(shares) * np.log(3))
+    terms = {
+        "excess_modularity": excess * np.sqrt(entropy(shares) / np.log(3)),
+        "predictability": information(members, of_both) / scale,
+        "agreement": information(of_words, of_edges) / scale,
+        "feature_modularity": np.trace(of_words.T @ surplus @ of_words),
+    }
+    assert Scorer(graph).terms(dataset.labels) == pytest.approx(terms, rel=1e-3)
+    expected = np.average(list(terms.values()), weights=[2, 1, 3, 2])
+    assert Scorer(graph)(dataset.labels)["score"] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -94,4 +112,4 @@ def test_score_ignores_the_units_of_features_and_weights():
 def test_one_yes_or_no_column_counts(ones):
     labels = (np.arange(100) < ones).astype(int)
     scorer = Scorer(Graph(sp.csr_array((100, 100)), labels[:, None]))
-    assert scorer(labels)["score"] > 0.3
+    assert scorer.terms(labels)["predictability"] > 0.4

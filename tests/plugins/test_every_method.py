@@ -30,7 +30,7 @@ QUICK = {
 }
 DETERMINISTIC = {"mcl"}
 # Their embeddings are exact, and the best of k-means' restarts can be the same for two seeds.
-NEARLY_DETERMINISTIC = {"ms2cag", "ssgc"}
+NEARLY_DETERMINISTIC = {"auto", "ms2cag", "ssgc"}
 NAMES = [method["name"] for method in graphclust.methods()]
 ITERATIVE = [
     n for n in NAMES if issubclass(graphclust.get_method(n), graphclust.IterativeClusterer)

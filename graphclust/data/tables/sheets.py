@@ -15,7 +15,7 @@ from graphclust.data.tables.header import Purpose, find_start, tidied
 from graphclust.data.tables.table import HEAD_ROWS, Table, to_column
 from graphclust.errors import InputError, unknown
 
-_SHEET_NAMES = {"edges": "edge|link|connection", "nodes": "node|vert|element"}
+_SHEET_NAMES = {"edges": "edge|link|connection", "nodes": "node|vert|element|graphclust$"}
 
 
 def node_sheet(file: File) -> File | None:

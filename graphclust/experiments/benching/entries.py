@@ -1,7 +1,6 @@
 """From a bench's config to its entries: each row of the table, on each dataset."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
@@ -15,12 +14,21 @@ from graphclust.errors import InputError, unknown
 from graphclust.experiments.benching.config import BenchConfig, Source, Variant
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import Job, announce, make_job, resolve_method, settle, share_out
+from graphclust.experiments.job import (
+    Job,
+    announce,
+    announce_k,
+    make_job,
+    resolve_method,
+    settle,
+    share_out,
+)
 from graphclust.experiments.objective import Objective, choose_objective
 from graphclust.experiments.source import source_digest
 from graphclust.experiments.space import search_space
 from graphclust.metrics import SCORE_VERSION
 from graphclust.params import Range
+from graphclust.tracking.runs import digest
 
 # Of the tags and artifacts from which a bench takes its earlier cells.
 CELL_VERSION = 1
@@ -60,10 +68,6 @@ class Entry:
         return digest(CELL_VERSION, SCORE_VERSION, self.identity, job.k, job.params, *more)
 
 
-def digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
-
-
 def plan_entries(config: BenchConfig, saved: BenchConfig, console: Console) -> list[Entry]:
     """Load the data and check every setting. `saved` is the config before any selection."""
     if not config.methods:
@@ -94,6 +98,7 @@ def plan_entries(config: BenchConfig, saved: BenchConfig, console: Console) -> l
             identity = [*data, method.__qualname__, code[method]]
             job = make_job(name, method, dataset, k)
             entries += _entries(variant, job, override, identity, config)
+        announce_k([entry.job for entry in entries if entry.job.dataset is dataset], console)
     _refuse_repeats("rows", (e.name for e in entries if e.job.dataset is datasets[0]))
     if all(entry.refusal for entry in entries):
         raise InputError(entries[0].refusal)

@@ -164,6 +164,22 @@ class BenchResult:
 
     def to_text(self, kind: str = "text") -> str:
         """The table as ``text``, ``markdown`` or ``latex``."""
+        return FORMATS[kind](self._table())
+
+    def account(self) -> dict[str, Any]:
+        """What a report shows."""
+        from graphclust.report.page import as_address
+
+        metric = "nmi" if "nmi" in self.metrics else self.metrics[0]
+        points: dict[str, dict[str, list[float]]] = {}
+        for row in (row for row in self.rows if metric in row.metrics):
+            point = [row.costs["fit_seconds"], row.metrics[metric]]
+            points.setdefault(row.data, {})[row.name] = point
+        pictures = {name: as_address(png) for name, png in self.pictures.items()}
+        shown = {"metric": metric, "points": points, "pictures": pictures}
+        return {"title": f"Bench {self.name}", "bench": {"table": self._table()._asdict(), **shown}}
+
+    def _table(self) -> Table:
         costs = {"fit_seconds": "time (s)", "peak_mb": "peak (MB)", "peak_gpu_mb": "GPU (MB)"}
         costs = {key: head for key, head in costs.items() if any(key in r.costs for r in self.rows)}
         sections: dict[str, list[list[Field]]] = {}
@@ -173,7 +189,7 @@ class BenchResult:
             sections.setdefault(row.data, []).append(line)
         notes = [f"{row.name} on {row.data} failed: {row.error}" for row in self.rows if row.error]
         header = ["method", *self.metrics, *costs.values()]
-        return FORMATS[kind](Table(self.caption, header, sections, notes))
+        return Table(self.caption, header, sections, notes)
 
     def _score(self, row: Row, metric: str) -> Field:
         if metric not in row.metrics:
@@ -191,9 +207,8 @@ class BenchResult:
         entries = [row.work.entry for row in self.rows]
         yield f"Mean ± standard deviation in percent over {counted(len(self.seeds), 'seed')},"
         yield "at the last epoch, with the best marked."
-        if goals := sorted({entry.objective for entry in entries if entry.objective}, key=str)[
-            ::-1
-        ]:
+        objectives = {entry.objective for entry in entries if entry.objective}
+        if goals := sorted(objectives, key=str, reverse=True):
             names = ", or ".join(goal.name for goal in goals)
             names += " for methods that find k" if len(goals) > 1 else ""
             labels = "using the true labels" if goals[0].uses_labels else "without labels"

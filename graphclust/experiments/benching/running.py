@@ -11,16 +11,17 @@ from typing import Any
 
 from graphclust.data.writing import check_contents, check_output, replace_file, write_table
 from graphclust.errors import TrialError, counted, unknown
+from graphclust.experiments.accounts import save_account
 from graphclust.experiments.benching.cells import Cells, Work, entry_tags
 from graphclust.experiments.benching.config import BenchConfig, read_bench_config
-from graphclust.experiments.benching.entries import Entry, digest, plan_entries
+from graphclust.experiments.benching.entries import Entry, plan_entries
 from graphclust.experiments.benching.pictures import draw
 from graphclust.experiments.benching.results import BenchResult, Row
 from graphclust.experiments.console import Console
 from graphclust.experiments.resources import Machine, allocate_for, available
 from graphclust.experiments.running import open_tracker
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS
-from graphclust.tracking.runs import Recorded, Run
+from graphclust.tracking.runs import Recorded, Run, digest
 
 DEFAULT_SEEDS = 3
 TEXT_FORMATS = {".md": "markdown", ".tex": "latex"}
@@ -30,7 +31,7 @@ def bench(
     methods: Any = None,
     data: Any = None,
     *,
-    k: int | None = None,
+    k: int | str | None = None,
     params: Mapping[str, Any] | None = None,
     seed: int | None = None,
     seeds: int | None = None,
@@ -178,6 +179,7 @@ def _publish(result: BenchResult, paths: Sequence[Path], record: Run) -> None:
 
     for suffix in (".csv", *TEXT_FORMATS):
         record.save(f"table{suffix}", write)
+    save_account(record, result.account)
     for name, picture in result.pictures.items():
         record.save(name, save := partial(Path.write_bytes, data=picture))
         for path in paths[:1]:

@@ -1,0 +1,31 @@
+"""Running many small computations, each on one thread."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+
+@contextmanager
+def side_by_side() -> Iterator[ThreadPoolExecutor]:
+    """A pool with as many threads as BLAS may use, while BLAS and OpenMP are held to one.
+
+    Their own threads gain little on small arrays, and on a busy machine they wait for each other
+    so long that a fit takes a hundred times longer.
+    """
+    libraries = ThreadpoolController()
+    allowed = min((each["num_threads"] for each in libraries.info()), default=1)
+    # OpenMP's limit holds for one thread only, so each sets its own.
+    pool = ThreadPoolExecutor(min(allowed, 8), initializer=lambda: libraries.limit(limits=1))
+    # Threads share the warning filters, and would undo each other's changes to them.
+    with (
+        libraries.limit(limits=1),
+        warnings.catch_warnings(category=ConvergenceWarning, action="ignore"),
+    ):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)

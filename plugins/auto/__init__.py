@@ -1,0 +1,5 @@
+"""Many cheap partitions, ranked and combined without labels."""
+
+from .method import Auto
+
+__all__ = ["Auto"]
