@@ -63,7 +63,7 @@ CONFIGS = {
         ("agcdrr -p n_clusters=3", "with -k"),
         ("agcdrr -k 601", "only 600 nodes"),
         ("agcdrr -k 0", "at least 1"),
-        ("agcdrr unlabelled.npz", "Give it with -k"),
+        ("agcdrr unlabelled.npz -k many", "k must be"),
         ("agcdrr bare.npz", "needs node features, and bare has none"),
         ("agcdrr unlabelled.npz -k 2 --objective nmi", "needs labels"),
         ("agcdrr --objective modularty", "Did you mean 'modularity'"),

@@ -12,7 +12,7 @@ import pytest
 import graphclust
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import plan_job
+from graphclust.experiments.job import load_job, settle
 from graphclust.experiments.tuning import _run_command
 
 GROUPS = [["007", "7", "=1+1", "@handle"], ["NA", "東京", "a,b", "-5"]]
@@ -133,7 +133,7 @@ def test_a_studys_command_repeats_the_reading_options(cli_json):
         "kinds": {"floor": "categorical"},
         "header": True,
     }
-    job = plan_job(Config("kmeans", features="nodes.csv", read=read), Console(quiet=True))
+    job = settle(load_job(Config("kmeans", features="nodes.csv", read=read), Console(quiet=True)))
     repeated = cli_json(*shlex.split(_run_command(job, range(1), []))[1:], "--no-track")
     direct = graphclust.run("kmeans", features="nodes.csv", track=False, **read)
     assert repeated["metrics"] == direct.metrics

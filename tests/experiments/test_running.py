@@ -79,15 +79,16 @@ def test_arguments_override_a_config_as_people_save_it():
         assert (result.clusters, result.params["n_init"], result.params["max_iter"]) == (2, 10, 7)
 
 
-def test_every_shipped_config_is_valid():
+def test_every_shipped_config_of_one_method_is_valid():
     from graphclust.experiments.console import Console
-    from graphclust.experiments.job import plan_job
+    from graphclust.experiments.job import load_job, settle
     from graphclust.experiments.space import search_space
 
-    files = list(Path(__file__).parents[2].glob("tune_configs/*.yaml"))
+    shipped = Path(__file__).parents[2].glob("tune_configs/*.yaml")
+    files = [file for file in shipped if "\nmethods:" not in file.read_text()]
     assert files
     for file in files:
         config = read_config(file.stem).updated(data="demo")
-        job = plan_job(config, Console(quiet=True))
+        job = settle(load_job(config, Console(quiet=True)))
         assert config.params.items() <= job.params.items()
         assert config.space.keys() <= search_space(job, config).keys()

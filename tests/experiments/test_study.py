@@ -8,7 +8,7 @@ import pytest
 from graphclust import Float
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
-from graphclust.experiments.job import plan_job
+from graphclust.experiments.job import load_job, settle
 from graphclust.experiments.objective import Objective
 from graphclust.experiments.orders import Message
 from graphclust.experiments.study import Budget, Study
@@ -19,7 +19,7 @@ from graphclust.tracking.runs import Run
 @pytest.fixture
 def search(toy, easy):
     """Runs a study of `ceiling`, whose default is 0.5, on a function of it and the seed."""
-    job = plan_job(Config(toy("Climb"), easy), Console(quiet=True))
+    job = settle(load_job(Config(toy("Climb"), easy), Console(quiet=True)))
 
     def search(score, trials, seed=0):
         space, budget = {"ceiling": Float(0.0, 1.0)}, Budget(trials, math.inf)

@@ -112,4 +112,4 @@ def test_score_ignores_the_units_of_features_and_weights():
 def test_one_yes_or_no_column_counts(ones):
     labels = (np.arange(100) < ones).astype(int)
     scorer = Scorer(Graph(sp.csr_array((100, 100)), labels[:, None]))
-    assert scorer.terms(labels)["predictability"] > 0.4
+    assert scorer(labels)["score"] > 100 * scorer(np.arange(100) % 2)["score"] + 0.01
