@@ -1,28 +1,27 @@
-"""Whether a label-free study ends at least as well as the default setting, on the same fresh seeds.
+"""The NMI of a label-free study's winner, beside that of its default and of its best setting.
 
-GRAPHCLUST_DATA=... python benchmarks/tuning_quality.py [BUDGET [DATASET...]]
+GRAPHCLUST_DATA=... python benchmarks/tuning_quality.py METHOD TRIALS DATASET...
+
+A setting's NMI is the mean over its finished trials.
 """
 
 import sys
 
-from common import command_json, show
+from common import show
+
+import graphclust
 
 
-def measure(name: str, budget: str) -> dict:
-    study = command_json("tune", "agcdrr", name, "--time-budget", budget, "--no-track")
-    tuned, seeds = study["best"], study["best"]["seeds"]
-    default = command_json(
-        "run", "agcdrr", name, "--seed", seeds[0], "--seeds", len(seeds), "--no-track"
-    )
-    print(study["command"], file=sys.stderr)
-    row = {"dataset": name, "trials": study["trials"], "pruned": study["pruned"]}
-    for side, result in (("default", default), ("tuned", tuned)):
-        mean, spread = result["metrics"], result["metrics_std"]
-        row[f"{side} score"] = f"{mean['score']:.4f}"
-        row[f"{side} nmi"] = f"{100 * mean['nmi']:.1f} ± {100 * spread['nmi']:.1f}"
-    return row
+def measure(method: str, trials: int, name: str) -> dict:
+    study = graphclust.tune(method, name, trials=trials, seeds=1, track=False, quiet=True)
+    table = study.to_frame().query("state == 'finished'")
+    settings = table.filter(like="params.").astype(str).agg(" ".join, axis=1)
+    nmi = table["nmi"].groupby(settings).transform("mean")
+    row = {"dataset": name, "settings": settings.nunique(), "default": nmi[0]}
+    picked = nmi[study.best_trial]
+    return row | {"picked": picked, "best": nmi.max(), "lost": nmi.max() - picked}
 
 
 if __name__ == "__main__":
-    budget, *names = sys.argv[1:] or ["10m"]
-    show([measure(name, budget) for name in names or ["dblp", "acm", "cora"]])
+    method, trials, *names = sys.argv[1:]
+    show([measure(method, int(trials), name) for name in names], digits=3)

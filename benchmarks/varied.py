@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import graphclust
+from graphclust.metrics import label_scores
 
 REAL = [
     "acm",
@@ -32,6 +33,12 @@ KINDS = [
     "isolated",
     "opposites",
 ]
+# No design was chosen on these graphs.
+UNSEEN = range(1000, 1060)
+
+
+def nmi(data: graphclust.Dataset, labels) -> float:
+    return label_scores(data.labels, labels)["nmi"]
 
 
 def varied(number: int, k: int | None = None, clear: bool = False) -> graphclust.Dataset:

@@ -17,7 +17,7 @@ def side_by_side() -> Iterator[ThreadPoolExecutor]:
     so long that a fit takes a hundred times longer.
     """
     libraries = ThreadpoolController()
-    allowed = min((each["num_threads"] for each in libraries.info()), default=1)
+    allowed = max([1, *(each["num_threads"] for each in libraries.select(user_api="blas").info())])
     # OpenMP's limit holds for one thread only, so each sets its own.
     pool = ThreadPoolExecutor(min(allowed, 8), initializer=lambda: libraries.limit(limits=1))
     # Threads share the warning filters, and would undo each other's changes to them.

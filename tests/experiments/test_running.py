@@ -91,4 +91,4 @@ def test_every_shipped_config_of_one_method_is_valid():
         config = read_config(file.stem).updated(data="demo")
         job = settle(load_job(config, Console(quiet=True)))
         assert config.params.items() <= job.params.items()
-        assert config.space.keys() <= search_space(job, config).keys()
+        assert config.space.keys() <= search_space(job, config.params, config.space).keys()
