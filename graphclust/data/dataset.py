@@ -125,5 +125,7 @@ def _numbered(values: NDArray[Any]) -> tuple[Labels | None, list[str]]:
     if not known.any():
         return None, []
     labels = np.full(len(values), -1, dtype=np.int64)
-    names, labels[known] = np.unique(values[known], return_inverse=True)
+    names, codes = np.unique(values[known], return_inverse=True)
+    order = np.argsort(np.char.lower(names) if names.dtype.kind == "U" else names, kind="stable")
+    names, labels[known] = names[order], np.argsort(order)[codes]
     return labels, as_text(to_column(names)).to_pylist()

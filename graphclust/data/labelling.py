@@ -12,7 +12,7 @@ from graphclust.data.options import Options
 from graphclust.data.parts import Parts, Placed, Role
 from graphclust.data.tables import Table
 from graphclust.data.tables.header import LABELS
-from graphclust.data.tables.values import NumberReader, folded, is_missing
+from graphclust.data.tables.values import NumberReader, commonest_spellings, folded, is_missing
 from graphclust.errors import InputError, unknown
 
 
@@ -33,7 +33,8 @@ def find_labels(
             text = table.text(name)
             missing, numbers = is_missing(text), NumberReader(table, ".")(name)
             if np.isnan(numbers[~missing]).any():
-                numbers = np.asarray(folded(text))
+                codes = np.asarray(pc.rank(folded(text), tiebreaker="dense"), dtype=np.int64) - 1
+                numbers = commonest_spellings(text, codes)[codes]
             values = np.where(missing, np.nan, numbers)
             return placed._replace(content=values), [name] if table.header else []
     if options.label_column not in (None, "none"):

@@ -28,11 +28,11 @@ def read_previous(source: str | PathLike[str]) -> pd.Series:
             table, ids = parts.attributes, parts.ids.to_pylist()
         else:
             table = read_table(file, "nodes", Options(header=True))
-            id_column = [*table.known(["node", *IDS]), table.names[0]][0]
+            id_column = next(iter(table.known(["node", *IDS])), None) or table.require("node")
             ids = list(map(unguarded, table.text(id_column).to_pylist()))
     column = table.require("cluster")
     numbers = table.text(column)
-    for row in (~matches(numbers, r"^(-1|\d{1,9})([.,]0*)?$")).nonzero()[0]:
+    for row in (~matches(numbers, r"^(-1|\d{1,9})([.,]00?)?$")).nonzero()[0]:
         raise table.error(row, column, f"{numbers[row].as_py()!r} is not a cluster's number.")
     whole = numbers.to_pandas().str.replace(r"[.,]0*$", "", regex=True).astype("int64")
     rows = pd.DataFrame({"node": ids, "cluster": whole.to_numpy()}).drop_duplicates()

@@ -37,7 +37,10 @@ class Previous:
 
     @property
     def k(self) -> int:
-        return int(self.clusters[self.clusters >= 0].nunique())
+        """A cluster of one departed node does not count: it may be a sheet's row of totals."""
+        sizes = self.clusters[self.clusters >= 0].value_counts()
+        surviving = sizes.index.isin(self.clusters.iloc[self.rows[self.rows >= 0]])
+        return int(((sizes > 1) | surviving).sum())
 
     def numbers(self, labels: Labels) -> Labels:
         """For each cluster of `labels`, the earlier number that keeps the most nodes in place.

@@ -104,7 +104,7 @@ def merit(saving: float, entropy: float, score: float, feature_modularity: float
     """
     # Clusters too faint to pay for themselves still compete, through the share that they repay.
     gain = max(saving, 0.05 * np.exp(min(0, saving / entropy - 0.05) * 4) * entropy)
-    return float(gain / entropy**0.4 * np.sqrt(score) * (feature_modularity + 0.1) ** 2)
+    return float(gain / entropy**0.4 * score * (feature_modularity + 0.3) ** 4)
 
 
 class Sweep:

@@ -55,6 +55,7 @@ def test_a_mover_is_named_and_a_new_cluster_gets_an_unused_number():
     ("text", "message"),
     [
         ("node,cluster\na,0\nb,1\n", "share no node"),
+        ("cluster,confidence\n0,1\n1,1\n", "Unknown column 'node'"),
         ("node,group\n7,0\n007,1\n", "Unknown column 'cluster'"),
         ("node,cluster\n7,0\n007,north\n", "line 3.*'north'"),
         ("node,cluster\n7,0\n7,1\n", "'7' is in two clusters"),

@@ -35,7 +35,7 @@ def staff():
     pd.DataFrame({"source": ids[ends[0]], "target": ids[ends[1]]}).to_csv("edges.csv", index=False)
     nodes = {
         "id": ids,
-        "=site": np.array(["oslo", "東京", "<b>x</b>"])[data.labels],
+        "=site": np.array(["Oslo", "東京", "<b>x</b>"])[data.labels],
         "salary": rng.normal(50 + 30 * (data.labels == 0), 5),
         "shoe": rng.normal(42, 2, 150),
         "class": np.array(["sales", "<i>ops", "legal"])[data.labels],
@@ -67,7 +67,7 @@ def test_a_workbook_summarises_the_clusters(staff, cli_json):
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n"}
     sheets = pd.read_excel("out.xlsx", sheet_name=None, index_col=0)
     assert sheets["summary"]["size"].tolist() == [50] * 3
-    assert sheets["summary"]["name"].str.contains("=site=oslo.*high salary").sum() == 1
+    assert sheets["summary"]["name"].str.contains("=site=Oslo.*high salary").sum() == 1
     assert (sheets["confusion"].to_numpy() == 50 * np.eye(3)).all()
     assert sheets["links"].sum(axis=1).tolist() == pytest.approx([1] * 3, abs=1e-3)
 

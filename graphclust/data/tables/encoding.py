@@ -13,6 +13,7 @@ from graphclust.data.tables.table import Cells, Table, is_number
 from graphclust.data.tables.values import (
     NumberReader,
     Numbers,
+    commonest_spellings,
     folded,
     is_missing,
     looks_like_dates,
@@ -155,7 +156,8 @@ def _categorical(name: str, text: Cells) -> Encoded:
     rows = np.flatnonzero(codes >= 0)
     shape = len(codes), len(levels)
     one_hot = sp.csc_array((np.ones(len(rows), np.float32), (rows, codes[rows])), shape)[:, kept]
-    columns = tuple(Column(f"{name}={levels[at]}", "categorical", name) for at in kept)
+    spelled = commonest_spellings(text, codes)
+    columns = tuple(Column(f"{name}={spelled[at]}", "categorical", name) for at in kept)
     merged = pc.count_distinct(text.filter(codes >= 0)).as_py() - len(levels)
     note = f"merged {merged} spellings that differ in case, width or a final stop" if merged else ""
     return Encoded("categorical", one_hot, columns, note)

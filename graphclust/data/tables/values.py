@@ -1,6 +1,7 @@
 """Numbers and dates, as people type them."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,13 @@ def matches(text: Cells, pattern: str) -> NDArray[np.bool_]:
 def folded(text: Cells) -> Cells:
     """Text with its case and the width of its letters evened out."""
     return pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+
+
+def commonest_spellings(text: Cells, codes: NDArray[Any]) -> NDArray[Any]:
+    """For each code from 0 up, how its cells are most often written."""
+    pairs = pd.DataFrame({"code": codes, "text": text.to_pandas()})[codes >= 0]
+    counts = pairs.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    return np.asarray(counts.reset_index().drop_duplicates("code").sort_values("code")["text"])
 
 
 def is_missing(text: Cells) -> NDArray[np.bool_]:
