@@ -8,8 +8,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/graphclust tune agcdrr demo --out clusters.csv
 
+# Idle OpenMP threads would otherwise spin on the core that the other process needs.
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

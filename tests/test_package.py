@@ -57,4 +57,5 @@ def test_the_framework_names_no_method():
     names = "|".join(m["name"] for m in graphclust.methods() if m["name"] != "auto")
     for file in (ROOT / "graphclust").rglob("*.py"):
         code = [line for line in file.read_text().splitlines() if ">>>" not in line]
-        assert not re.search(rf"\b({names})\b", "\n".join(code)), file
+        # After a bar, "dec" is the last in a pattern of months.
+        assert not re.search(rf"(?<!nov\|)\b({names})\b", "\n".join(code)), file

@@ -32,7 +32,7 @@ def read_previous(source: str | PathLike[str]) -> pd.Series:
             ids = list(map(unguarded, table.text(id_column).to_pylist()))
     column = table.require("cluster")
     numbers = table.text(column)
-    for row in (~matches(numbers, r"^(-1|\d{1,9})([.,]00?)?$")).nonzero()[0]:
+    for row in (~matches(numbers, r"^(-1|\d{1,9})([.,]00?)?$")).nonzero()[0].tolist():
         raise table.error(row, column, f"{numbers[row].as_py()!r} is not a cluster's number.")
     whole = numbers.to_pandas().str.replace(r"[.,]0*$", "", regex=True).astype("int64")
     rows = pd.DataFrame({"node": ids, "cluster": whole.to_numpy()}).drop_duplicates()

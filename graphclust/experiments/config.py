@@ -114,8 +114,8 @@ def as_list(value: Any) -> list[Any]:
 
     Examples
     --------
-    >>> as_list("gae, dmon")
-    ['gae', 'dmon']
+    >>> as_list("one, two")
+    ['one', 'two']
     """
     if isinstance(value, str) and not any(map(os.path.exists, (value, value.rpartition(":")[0]))):
         return [name.strip() for name in value.split(",") if name.strip()]

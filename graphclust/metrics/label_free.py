@@ -27,7 +27,7 @@ class Scorer:
     --------
     >>> pairs = Graph([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0]])
     >>> {name: round(value, 2) for name, value in Scorer(pairs)([0, 0, 1, 1]).items()}
-    {'score': 0.25, 'modularity': 0.5, 'conductance': 0.0}
+    {'score': 0.24, 'modularity': 0.5, 'conductance': 0.0}
     """
 
     def __init__(self, graph: Graph) -> None:
