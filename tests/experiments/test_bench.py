@@ -30,7 +30,10 @@ def test_cells_equal_runs_and_a_named_bench_computes_only_what_is_missing(cli_js
     for row in first["results"]:
         alone = cli_json("run", row["method"], row["data"], "--seeds", 2, "--no-track")
         assert row.keys() >= alone.keys()
-        assert (row["metrics"], row["metrics_std"]) == (alone["metrics"], alone["metrics_std"])
+        for key in ("metrics", "metrics_std"):
+            # The score sums in float32, in an order that depends on the number of threads.
+            score = pytest.approx(alone[key]["score"], abs=1e-6)
+            assert row[key] == alone[key] | {"score": score}
         assert store().get_run(row["run_id"]).data.metrics["nmi"] == row["metrics"]["nmi"]
     nmi = [row["metrics"]["nmi"] for row in first["results"]]
     assert pd.read_csv("t.csv")["nmi"].tolist() == pytest.approx(nmi)
