@@ -40,8 +40,10 @@ class Scorer:
 
     def __call__(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
         """Score a partition. Give the `k` that was asked for, so that empty clusters cost."""
-        values = weighted_mean(self.terms(labels, k)), *self._structure(*_groups(labels))
-        return dict(zip(LABEL_FREE_METRICS, values, strict=True))
+        groups, count = _groups(labels)
+        modularity, conductance = self._structure(groups, count)
+        score = weighted_mean(self._terms(groups, count, modularity, k))
+        return dict(zip(LABEL_FREE_METRICS, (score, modularity, conductance), strict=True))
 
     def terms(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
         """``excess_modularity`` and the values of `Predictability`, each from 0 to 1.
@@ -49,7 +51,12 @@ class Scorer:
         The first is the modularity beyond what chance allows, times √(H(cluster) / log k).
         """
         groups, count = _groups(labels)
-        excess = max(0.0, self._structure(groups, count)[0] - self._chance)
+        return self._terms(groups, count, self._structure(groups, count)[0], k)
+
+    def _terms(
+        self, groups: Labels, count: int, modularity: float, k: int | None
+    ) -> dict[str, float]:
+        excess = max(0.0, modularity - self._chance)
         pooled = np.minimum(groups, count)
         k = max(k or 0, pooled.max() + 1, 2)
         balance = np.sqrt(entr(np.bincount(pooled) / len(pooled)).sum() / np.log(k))
