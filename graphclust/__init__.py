@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from graphclust.experiments.benching.running import bench as bench
     from graphclust.experiments.measuring import dissimilarity as dissimilarity
     from graphclust.experiments.reporting import write_report as write_report
+    from graphclust.experiments.resuming import resume as resume
     from graphclust.experiments.running import run as run
     from graphclust.experiments.tuning import tune as tune
     from graphclust.graph import Column as Column
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from graphclust.pretraining import Pretrained as Pretrained
     from graphclust.registry import get_method as get_method
     from graphclust.registry import methods as methods
+    from graphclust.tracking.opening import sync as sync
     from graphclust.tracking.server import ui as ui
     from graphclust.training import IterativeClusterer as IterativeClusterer
     from graphclust.training import Step as Step
@@ -40,6 +42,7 @@ _EXPORTS = {
     "experiments.benching.running": ["bench"],
     "experiments.measuring": ["dissimilarity"],
     "experiments.reporting": ["write_report"],
+    "experiments.resuming": ["resume"],
     "experiments.running": ["run"],
     "experiments.tuning": ["tune"],
     "graph": ["Column", "Graph"],
@@ -47,6 +50,7 @@ _EXPORTS = {
     "params": ["Choice", "Float", "Int", "param"],
     "pretraining": ["Pretrained"],
     "registry": ["get_method", "methods"],
+    "tracking.opening": ["sync"],
     "tracking.server": ["ui"],
     "training": ["IterativeClusterer", "Step", "Training"],
 }

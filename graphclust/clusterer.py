@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from graphclust.checkpoints import Checkpoint, Checkpointer
 from graphclust.errors import InputError, TrialError, unknown
 from graphclust.graph import Graph, Labels, as_graph
 from graphclust.memo import memo
@@ -35,12 +36,15 @@ class Progress:
         The losses of each step since the last report, by step number.
     labels : ndarray of shape (n_nodes,) or None
         The current prediction, if there is one.
+    checkpoint : Checkpoint or None
+        The state now, if checkpoints were asked for and one was due.
     """
 
     step: int
     fraction: float
     losses: dict[int, dict[str, float]]
     labels: Labels | None
+    checkpoint: Checkpoint | None = None
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -114,13 +118,16 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             pass
         return self
 
-    def iter_fit(self, graph: Any, reports: int = 1) -> Iterator[Progress]:
-        """Fit, pausing about `reports` times; the last report carries ``labels_``."""
+    def iter_fit(
+        self, graph: Any, reports: int = 1, checkpoints: Checkpointer | None = None
+    ) -> Iterator[Progress]:
+        """Fit, pausing about `reports` times and at each checkpoint; the last has ``labels_``."""
         graph = as_graph(graph)
         self.__dict__.update(self.check(graph))
         self.reused_stages_: list[str] = []
         self.reused_seconds_ = 0.0
-        for progress in self._advance(graph if self.uses_weights else graph.unweighted(), reports):
+        seen = graph if self.uses_weights else graph.unweighted()
+        for progress in self._advance(seen, reports, checkpoints):
             if progress.labels is None and progress.fraction < 1:
                 yield progress
                 continue
@@ -174,8 +181,17 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"{type(self).__name__} needs node features, and this graph has none.")
         return {name: spec.parse(getattr(self, name)) for name, spec in self.declared.items()}
 
-    def _advance(self, graph: Graph, reports: int) -> Iterator[Progress]:
-        yield Progress(0, 1.0, {}, np.asarray(self.cluster(graph)))
+    def _advance(
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+    ) -> Iterator[Progress]:
+        yield Progress(0, 1.0, {}, self._as_array(self.cluster(graph)))
+
+    def _as_array(self, prediction: Any) -> NDArray[Any]:
+        try:
+            return np.asarray(prediction)
+        except (TypeError, ValueError) as error:
+            name = type(self).__name__
+            raise TrialError(f"{name} must return an array of labels: {error}") from None
 
     def _numbered(self, prediction: Any, n_nodes: int) -> tuple[Labels, Labels]:
         """Renumber by falling size; also return the old number of each new cluster."""
@@ -194,9 +210,21 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return labels, old[order].astype(np.int64)
 
     def _finish(self, labels: Labels, order: Labels) -> None:
-        self.labels_ = labels
+        self.labels_, name = labels, type(self).__name__
+        for what in ("embedding_", "probabilities_"):
+            value: Any = getattr(self, what, None)
+            if value is None and what[:-1] not in self.provides:
+                continue
+            if len(shape := np.shape(value)) != 2 or shape[0] != len(labels):
+                raise TrialError(
+                    f"{name} must set {what} to a matrix of {len(labels)} rows, got shape {shape}."
+                )
         probabilities = getattr(self, "probabilities_", None)
         if probabilities is not None:
+            if order.max(initial=0) >= probabilities.shape[1]:
+                raise TrialError(
+                    f"{name}'s probabilities_ has no column for cluster {order.max()}."
+                )
             empty = np.setdiff1d(np.arange(probabilities.shape[1]), order)
             self.probabilities_ = probabilities[:, np.concatenate([order, empty])]
 

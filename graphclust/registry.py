@@ -27,7 +27,7 @@ def get_method(name: str) -> type[Clusterer]:
         found = _from_file(name) if ".py:" in name else _entry_point(name).load()
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"The method {name!r} fails to import: {type(error).__name__}: {error}"
         ) from error
@@ -76,7 +76,10 @@ def _describe(name: str) -> dict[str, Any]:
 
 def _entry_point(name: str) -> EntryPoint:
     registered = entry_points(group=GROUP)
-    matches = {point.value: point for point in registered.select(name=name)}
+    matches = {
+        f"{point.value} of {point.dist.name if point.dist else 'no package'}": point
+        for point in registered.select(name=name)
+    }
     if not matches:
         raise unknown("method", name, registered.names)
     if len(matches) > 1:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any, NamedTuple, SupportsFloat
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from graphclust.checkpoints import Checkpointer
 from graphclust.clusterer import Clusterer, Progress
 from graphclust.errors import TrialError
 from graphclust.graph import Graph
@@ -59,22 +59,29 @@ class IterativeClusterer(Clusterer):
         """Prepare a fit, without taking a step."""
         raise NotImplementedError(f"{type(self).__name__} does not implement start().")
 
-    def _advance(self, graph: Graph, reports: int) -> Iterator[Progress]:
-        training = self.start(graph)
+    def _advance(
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+    ) -> Iterator[Progress]:
+        training, start = self.start(graph), checkpoints.start if checkpoints else None
+        if start:
+            training.load(start.state)
         unread: dict[int, Mapping[str, SupportsFloat]] = {}
         reported = 0
-        for step in count(1):
+        for step in count(start.step + 1 if start else 1):
             unread[step], fraction = training.step()
             # The nudge keeps a fraction such as 0.3 from rounding down past its report.
             due = int(fraction * reports + 1e-9)
-            if due <= reported and fraction < 1:
+            predicting = due > reported or fraction >= 1
+            saved = checkpoints.offer(step, training.save) if checkpoints and fraction < 1 else None
+            if not (predicting or saved):
                 continue
             losses = {at: self._read(at, values) for at, values in unread.items()}
             unread, reported = {}, due
-            labels = training.predict()
+            labels = training.predict() if predicting else None
             if fraction >= 1:
                 self.__dict__.update(training.results())
-            yield Progress(step, fraction, losses, None if labels is None else np.asarray(labels))
+            found = None if labels is None else self._as_array(labels)
+            yield Progress(step, fraction, losses, found, saved)
             if fraction >= 1:
                 return
 

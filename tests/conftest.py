@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,9 @@ import graphclust
 import graphclust.tracking
 from graphclust.cli import main
 from graphclust.memo import memo
+
+# Ray reads this as it is imported, and then listens on loopback alone.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,8 +43,12 @@ def private_environment(tmp_path_factory):
         patch.setenv("GRAPHCLUST_CACHE", str(home / "cache"))
         patch.setenv("no_proxy", "127.0.0.1")
         patch.setenv("HOME", str(home))
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "GRAPHCLUST_DATA"):
+        for name in (
+            "MLFLOW_TRACKING_URI",
+            "MLFLOW_EXPERIMENT_NAME",
+            "GRAPHCLUST_DATA",
+            "GRAPHCLUST_STATE",
+        ):
             patch.delenv(name, raising=False)
         yield
 
@@ -111,4 +120,38 @@ def store():
         def artifact(self, run_id, name):
             return Path(self.download_artifacts(run_id, name))
 
-    return lambda: Store(f"sqlite:///{Path('mlflow.db').resolve()}")
+    return lambda uri=None: Store(uri or f"sqlite:///{Path('mlflow.db').resolve()}")
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture
+def install(monkeypatch, tmp_path):
+    """Makes `source` look like an installed package whose class Smooth is the method `name`."""
+
+    def install(package, name, source):
+        info = tmp_path / f"{package}-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Name: {package}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[graphclust.methods]\n{name} = {package}:Smooth\n")
+        (tmp_path / f"{package}.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def mounted():
+    """The start of a command that sees an empty disk of `size` in place of `folder`."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("needs Linux's user namespaces")
+    script = 'mount -t tmpfs -o size="$1" none "$0" && shift && exec "$@"'
+    return lambda folder, size: ["unshare", "-rm", "sh", "-c", script, str(folder), size]

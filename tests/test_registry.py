@@ -5,19 +5,6 @@ import pytest
 import graphclust
 
 
-@pytest.fixture
-def install(monkeypatch, tmp_path):
-    def install(package, name, source):
-        info = tmp_path / f"{package}-1.0.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text(f"Name: {package}\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[graphclust.methods]\n{name} = {package}:Smooth\n")
-        (tmp_path / f"{package}.py").write_text(source)
-        monkeypatch.syspath_prepend(tmp_path)
-
-    return install
-
-
 def test_an_installed_plugin_is_found_and_runs(install, easy):
     install("third_party", "smooth", Path(__file__).with_name("toy_methods.py").read_text())
     (described,) = graphclust.methods("smooth")
@@ -26,8 +13,10 @@ def test_an_installed_plugin_is_found_and_runs(install, easy):
     assert graphclust.run("smooth", easy, track=False).metrics["nmi"] > 0.9
 
 
-def test_a_broken_plugin_harms_no_other(install):
-    install("broken_plugin", "broken", "import no_such_module")
+@pytest.mark.parametrize("source", ["import no_such_module", "raise SystemExit('no_such_module')"])
+def test_a_broken_plugin_harms_no_other(install, cli, source):
+    install("broken_plugin", "broken", source)
+    assert "[broken] The method 'broken' fails to import" in cli("methods").stdout
     listed = {method["name"]: method for method in graphclust.methods()}
     assert "no_such_module" in listed["broken"]["error"]
     assert "error" not in listed["kmeans"]
@@ -37,6 +26,25 @@ def test_two_plugins_cannot_share_a_name(install):
     install("rival", "kmeans", "")
     with pytest.raises(graphclust.InputError, match="rival:Smooth"):
         graphclust.get_method("kmeans")
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return [0, 1]", "must return 600 labels"),
+        ("return [[0], [0, 1]]", "must return an array"),
+        ("self.embedding_ = [[1.0]]; return [0] * 600", "embedding_ to a matrix of 600 rows"),
+    ],
+)
+def test_a_wrong_shaped_result_names_the_plugin(install, cli, body, message):
+    source = (
+        f"import graphclust\nclass Smooth(graphclust.Clusterer):\n def cluster(self, _): {body}"
+    )
+    install(f"shaped_{len(body)}", "misshapen", source)
+    result = cli("run", "misshapen", "--no-track")
+    assert result.exit_code == 1
+    assert "The method misshapen: Smooth" in result.stderr
+    assert message in result.stderr
 
 
 def test_a_misspelt_class_gets_the_nearest(toy):

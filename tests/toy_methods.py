@@ -43,8 +43,11 @@ class Climb(IterativeClusterer):
     warm_up: float = param(0.0)
     pause: float = param(0.0)
     fault: str = param("none")
+    diary: str = param("", doc="A file that gets a line for each step.")
+    unseen: str = param("", doc="A path that must not exist where this runs.")
 
     def start(self, graph):
+        assert not os.path.lexists(self.unseen)
         return Climbing(self, KMeans(self.n_clusters, random_state=0).fit_predict(graph.features))
 
 
@@ -55,9 +58,16 @@ class Climbing(Training):
     def step(self):
         self.epoch += 1
         time.sleep(self.method.pause)
+        if self.method.diary:
+            with Path(self.method.diary).open("a") as diary:
+                print(self.method.ceiling, self.method.random_state, self.epoch, file=diary)
         fault = self.method.fault if self.epoch == 7 else "none"
         if fault == "raise":
             raise ZeroDivisionError("the toy broke")
+        if fault == "hang":
+            time.sleep(600)
+        if fault == "memory":
+            np.empty(2**60, dtype=np.uint8)
         if fault == "die":
             os._exit(1)
         loss = float("nan") if fault == "nan" else 1 / self.epoch

@@ -1,6 +1,7 @@
 """The ``graphclust`` command. Heavy imports happen inside the commands."""
 
 import atexit
+import errno
 import gc
 import signal
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import click
 
 from graphclust.cli import commands
+from graphclust.cli.plugin import plugin
 from graphclust.errors import GraphclustError
 
 
@@ -19,6 +21,11 @@ class _Group(click.Group):
             return super().invoke(ctx)
         except GraphclustError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            where = f" to {error.filename}" if error.filename else ""
+            raise click.ClickException(f"Cannot write{where}: {error.strerror}.") from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)
@@ -31,6 +38,7 @@ class _Group(click.Group):
     commands=[
         commands.run,
         commands.tune,
+        commands.resume,
         commands.bench,
         commands.report,
         commands.dissimilarity,
@@ -38,6 +46,8 @@ class _Group(click.Group):
         commands.datasets,
         commands.methods,
         commands.ui,
+        commands.sync,
+        plugin,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -17,7 +17,7 @@ def _perform(action: Callable[..., Any], show: Callable[[Any], str], **options: 
     from graphclust.registry import is_method
 
     as_json, method = options.pop("as_json", False), options.get("method")
-    if options["config"] and method and not options["data"] and not is_method(method):
+    if options.get("config") and method and not options["data"] and not is_method(method):
         from graphclust.experiments.config import read_config
 
         # The config names the method, so a lone argument is the data.
@@ -51,7 +51,8 @@ def run(**options: Any) -> None:
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
 @click.option("--seeds", type=int, help="Fresh seeds to refit the winner on.  [default: 3]")
-@click.option("--name", help="The study's name in MLflow.")
+@click.option("--name", help="What MLflow and `resume` know the study by.")
+@click.option("--resume", is_flag=True, help="Carry on the study of that name, if there is one.")
 def tune(**options: Any) -> None:
     """Search METHOD's settings on DATA, and refit the best.
 
@@ -60,6 +61,20 @@ def tune(**options: Any) -> None:
     methods, joined by commas, are searched together.
     """
     _perform(graphclust.tune, text.tune_summary, **options)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--trials", type=int, help="A new total of trials, counting those already run.")
+@click.option("--time-budget", metavar="TIME", help="A new total time, counting that already used.")
+@shared.workers
+@click.option("--out", metavar="FILE", help="Clusters, in place of the study's own --out.")
+@shared.quiet
+@shared.store
+@shared.as_json
+def resume(**options: Any) -> None:
+    """Carry on the study NAME, or extend it, in the folder where it began."""
+    _perform(graphclust.resume, text.tune_summary, **options)
 
 
 @click.command()
@@ -131,6 +146,14 @@ def methods(name: str | None, as_json: bool) -> None:
         click.echo(json.dumps({"methods": found}))
     else:
         click.echo(text.method_details(found[0]) if name else text.method_list(found))
+
+
+@click.command()
+@shared.store
+def sync(tracking_uri: str | None) -> None:
+    """Deliver results that waited on disk while MLflow was away."""
+    graphclust.sync(tracking_uri=tracking_uri)
+    click.echo("Nothing is waiting.")
 
 
 @click.command()

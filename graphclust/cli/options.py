@@ -29,6 +29,7 @@ def _column(role: str, help: str) -> Any:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 store = click.option(
     "--tracking-uri", metavar="URI", help="MLflow store, in place of mlflow.ini's."
 )
@@ -57,24 +58,30 @@ data = _together(
     click.option("--decimal", metavar=".|,", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of text files.  [default: utf-8]"),
 )
+params: Decorator = _pairs(
+    "-p",
+    "--param",
+    "params",
+    metavar="NAME=VALUE",
+    help="Fix a parameter; `graphclust methods METHOD` lists them.",
+)
 settings = _together(
-    _pairs(
-        "-p",
-        "--param",
-        "params",
-        metavar="NAME=VALUE",
-        help="Fix a parameter; `graphclust methods METHOD` lists them.",
-    ),
+    params,
     click.option("--seed", type=int, help="First seed.  [default: 0]"),
     click.option("--config", metavar="FILE", help="YAML settings, or a shipped config's name."),
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
+    quiet,
 )
 method_on_data = _together(click.argument("method", required=False), settings, data)
 k = click.option(
     "-k", metavar="N|auto", help="Number of clusters.  [default: the number of classes, or auto]"
 )
-search = _together(
+workers = _together(
     click.option("--gpus", type=int, help="GPUs to share among the trials.  [default: all]"),
+    click.option("--address", metavar="RAY", help="A Ray cluster: its head's HOST:PORT, or auto."),
+    click.option("--trial-timeout", metavar="TIME", help="Fail a trial that takes longer."),
+)
+search = _together(
+    workers,
     click.option("--objective", metavar="NAME", help="Metric to optimise.  [default: score]"),
 )
 recording = _together(

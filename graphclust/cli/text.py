@@ -88,7 +88,8 @@ def dataset_list(datasets: list[dict[str, Any]]) -> str:
 def method_list(methods: list[dict[str, Any]]) -> str:
     width = max((len(method["name"]) for method in methods), default=0)
     return "\n".join(
-        f"{method['name']:<{width}}  {method.get('error') or method['summary']}"
+        f"{method['name']:<{width}}  "
+        + (f"[broken] {method['error']}" if "error" in method else method["summary"])
         for method in methods
     )
 

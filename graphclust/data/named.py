@@ -17,8 +17,8 @@ from graphclust.data.formats import read_graph, read_rows
 from graphclust.data.formats.bundles import read_linqs
 from graphclust.data.options import Options
 from graphclust.data.parts import Rows
-from graphclust.data.writing import replace_file
 from graphclust.errors import GraphclustError
+from graphclust.storage import replace_file
 
 CATALOGUE = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
 CACHE_VERSION = 1

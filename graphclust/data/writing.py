@@ -2,7 +2,6 @@
 
 import os
 import re
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -13,7 +12,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graphclust.errors import GraphclustError, InputError
+from graphclust.errors import InputError
+from graphclust.storage import replace_file
 
 TABLES = (".csv", ".parquet", ".xlsx")
 SHEET_ROWS = 2**20 - 1
@@ -89,18 +89,6 @@ def write_matrix(frame: pd.DataFrame, path: Path) -> None:
         replace_file(path, lambda draft: np.save(draft, frame.to_numpy()))
     else:
         replace_file(path, frame.rename(index=_as_text, columns=_as_text).to_csv)
-
-
-def replace_file(path: Path, write: Callable[[Path], object]) -> None:
-    """Replace `path` in one step, so that it is never seen half written."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
-    try:
-        write(draft)
-        draft.replace(path)
-    except OSError as error:
-        raise GraphclustError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def unguarded(cell: str) -> str:

@@ -47,6 +47,7 @@ class Config:
     seeds: int | None = None
     trials: int | None = None
     time_budget: float | None = None
+    trial_timeout: float | None = None
     objective: str | None = None
     gpus: int | None = None
     space: dict[str, Any] = field(default_factory=dict)
@@ -59,8 +60,8 @@ class Config:
                 changes[key] = AUTO
             elif key in _WHOLE_NUMBERS:
                 changes[key] = Param(None, _WHOLE_NUMBERS[key], None, "", key, int).parse(value)
-            elif key == "time_budget":
-                changes[key] = parse_duration(value)
+            elif key in ("time_budget", "trial_timeout"):
+                changes[key] = parse_duration(value, key.replace("_", " "))
             elif key in ("params", "space", "read") and not isinstance(value, Mapping):
                 raise InputError(f"{key} must map names to values, got {value!r}.")
         if "data" in changes or ("features" in changes and self.data is None):
@@ -122,7 +123,7 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def parse_duration(value: Any) -> float:
+def parse_duration(value: Any, what: str = "duration") -> float:
     """The seconds in ``90``, ``"90s"``, ``"10m"`` or ``"1h30m"``.
 
     Examples
@@ -133,7 +134,7 @@ def parse_duration(value: Any) -> float:
     text = re.sub(r"^([\d.]+)$", r"\1s", str(value).strip().lower())
     seconds = math.fsum(float(n) * _UNITS[unit] for n, unit in re.findall(_AMOUNT, text))
     if not re.fullmatch(f"(?:{_AMOUNT})+", text) or seconds == 0:
-        raise InputError(f"The time budget must be a time such as 90s, 10m or 2h, got {value!r}.")
+        raise InputError(f"The {what} must be a time such as 90s, 10m or 2h, got {value!r}.")
     return seconds
 
 

@@ -7,8 +7,11 @@ from contextlib import ExitStack, contextmanager
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Deliver those signals after the block, so that no run is opened and then forgotten."""
+def uninterrupted() -> Iterator[list[int]]:
+    """Deliver those signals after the block, so that no run is opened and then forgotten.
+
+    Yields the list of those that have come so far.
+    """
     held: list[int] = []
     in_main_thread = threading.current_thread() is threading.main_thread()
     try:
@@ -17,7 +20,7 @@ def uninterrupted() -> Iterator[None]:
                 if callable(handler := signal.getsignal(number)):
                     stack.callback(signal.signal, number, handler)
                     signal.signal(number, lambda caught, _: held.append(caught))
-            yield
+            yield held
     finally:
         if held:
             signal.raise_signal(held[0])

@@ -1,13 +1,14 @@
 """A method matched with a dataset and checked, before any work starts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from graphclust.clusterer import JOB_PARAMS, Clusterer
 from graphclust.data import Dataset, load
-from graphclust.errors import InputError, unknown
+from graphclust.errors import InputError, TrialError, unknown
 from graphclust.experiments.config import AUTO, Config, as_list
 from graphclust.experiments.console import Console
 from graphclust.graph import Graph
@@ -42,6 +43,12 @@ class Job:
         return self.name.rpartition(":")[2]
 
     @property
+    def portable_name(self) -> str:
+        """The name, with any file's whole path."""
+        file, colon, class_name = self.name.rpartition(":")
+        return f"{Path(file).expanduser().resolve()}:{class_name}" if colon else self.name
+
+    @property
     def about_k(self) -> str:
         if self.k is None:
             return ""
@@ -70,11 +77,19 @@ class Job:
     def estimator(self, seed: int) -> Clusterer:
         return self.method(n_clusters=self.k, random_state=seed, device=self.device, **self.params)
 
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """A fit's errors name its class, and the user may know it by another name."""
+        try:
+            yield
+        except TrialError as error:
+            if self.short_name.lower() != self.method.__name__.lower():
+                error.args = (f"The method {self.name}: {error}",)
+            raise
+
     def as_config(self, seed: int, seeds: int) -> Config:
         """The config that replays this job from any folder."""
-        file, colon, class_name = self.name.rpartition(":")
-        method = f"{Path(file).expanduser().resolve()}:{class_name}" if colon else self.name
-        origin, read = self.dataset.origin or {}, self.dataset.options
+        method, origin, read = self.portable_name, self.dataset.origin or {}, self.dataset.options
         return Config(
             method, **origin, read=read, k=self.k, params=self.params, seed=seed, seeds=seeds
         )
@@ -87,6 +102,8 @@ class Job:
     def tags(self, kind: str, **more: Any) -> dict[str, Any]:
         return {
             "kind": kind,
+            "method": self.short_name,
+            "dataset": self.dataset.name,
             "dataset_fingerprint": self.dataset.graph.fingerprint,
             "k_source": self.k_source,
             "score_version": SCORE_VERSION,

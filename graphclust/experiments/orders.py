@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from graphclust.checkpoints import Checkpoint
+from graphclust.clusterer import Clusterer
 from graphclust.experiments.job import Job
 from graphclust.experiments.trial import Report
 
@@ -14,23 +16,30 @@ from graphclust.experiments.trial import Report
 class Order:
     """One fit: the plan's job number `job`, with `params` laid over its own.
 
-    `wants` names the extras to send with the last report: ``cost``, ``delta`` or ``sample``.
+    `wants` names the extras to send with the last report: ``cost``, ``delta``, ``sample`` or
+    ``estimator``. The fit carries on from `start`, if there is one.
     """
 
     job: int
     params: dict[str, Any]
     seed: int
     wants: tuple[str, ...] = ()
+    start: Checkpoint | None = None
 
 
 @dataclass(frozen=True)
 class Message:
-    """The reports since the last message, and the traceback if the fit has failed."""
+    """The reports since the last message, and the traceback if the fit has failed.
+
+    A worker's first message about a fit has `tags` that say where it runs.
+    """
 
     reports: Sequence[Report] = ()
     trace: str | None = None
     measures: dict[str, float] = field(default_factory=dict)
     sample: dict[str, NDArray[Any]] | None = None
+    estimator: Clusterer | None = None
+    tags: dict[str, Any] = field(default_factory=dict)
 
 
 class Plan(Protocol):

@@ -2,19 +2,20 @@
 
 import logging
 import os
-import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
 
+from graphclust.errors import GraphclustError
+from graphclust.experiments.interrupts import uninterrupted
 from graphclust.experiments.resources import Machine
 
 # Ray's socket paths add about 65 bytes to its folder, and may not pass 107.
@@ -22,6 +23,8 @@ LONGEST_TMPDIR = 28
 
 _DEFAULTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    # It prints a native stack trace on SIGTERM.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
@@ -32,13 +35,16 @@ _DEFAULTS = {
 }
 
 
+def ray_defaults() -> AbstractContextManager[Any]:
+    # With its own handler, Tune returns from Ctrl-C as though the study had finished.
+    return patch.dict(os.environ, {**_DEFAULTS, **os.environ, "TUNE_DISABLE_SIGINT_HANDLER": "1"})
+
+
 @contextmanager
 def ray_session(machine: Machine) -> Iterator[Path]:
     """Run Ray for the length of the block, unless it is running already; yield a scratch folder."""
     with ExitStack() as stack:
-        # With its own handler, Tune returns from Ctrl-C as though the study had finished.
-        environment = {**_DEFAULTS, **os.environ, "TUNE_DISABLE_SIGINT_HANDLER": "1"}
-        stack.enter_context(patch.dict(os.environ, environment))
+        stack.enter_context(ray_defaults())
         parent = os.environ.get("RAY_TMPDIR", tempfile.gettempdir())
         if os.name == "posix" and len(os.fsencode(parent)) > LONGEST_TMPDIR:
             parent = "/tmp"
@@ -60,20 +66,32 @@ def _embedded(machine: Machine, folder: Path) -> Iterator[None]:
         # Workers find the modules that this process does, such as a plugin's helpers.
         search_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
         stack.enter_context(patch.dict(os.environ, PYTHONPATH=search_path))
-        on_terminate = signal.getsignal(signal.SIGTERM)
-        stack.callback(ray.shutdown, wait_for_processes=True)
-        ray.init(
-            address="local",
-            num_cpus=machine.cpus,
-            num_gpus=machine.gpus,
-            # Finding a TPU would also send Ray to a metadata address.
-            resources={"TPU": 0},
-            include_dashboard=False,
-            log_to_driver=False,
-            logging_level=logging.CRITICAL,
-            _temp_dir=str(folder),
+        stack.enter_context(
+            started(
+                address="local",
+                num_cpus=machine.cpus,
+                num_gpus=machine.gpus,
+                # Finding a TPU would also send Ray to a metadata address.
+                resources={"TPU": 0},
+                include_dashboard=False,
+                _temp_dir=str(folder),
+            )
         )
-        # Ray's own handler aborts the process, which would leave MLflow runs open.
-        if on_terminate is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)
         yield
+
+
+@contextmanager
+def started(**options: Any) -> Iterator[None]:
+    """Hold ``ray.init(**options)`` for the length of the block."""
+    try:
+        # Stopped halfway, Ray would leave processes behind. Its own handler of SIGTERM aborts the
+        # process, which would leave MLflow runs open, so that is not installed.
+        with uninterrupted(), patch.object(ray._private.utils, "set_sigterm_handler"):
+            try:
+                ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
+            except Exception as error:
+                raise GraphclustError(f"Cannot use Ray ({options['address']}): {error}") from error
+        yield
+    finally:
+        with uninterrupted():
+            ray.shutdown(wait_for_processes=True)

@@ -1,14 +1,14 @@
 """`report`: one HTML page about a run, study or bench."""
 
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-from graphclust.data.writing import check_output, replace_file
+from graphclust.data.writing import check_output
 from graphclust.errors import InputError
 from graphclust.experiments.accounts import load_account
-from graphclust.experiments.running import open_tracker
+from graphclust.storage import replace_bytes
+from graphclust.tracking.opening import open_tracker
 from graphclust.tracking.settings import find_settings
 
 
@@ -34,14 +34,14 @@ def write_report(
     from graphclust.report.page import render
 
     if not isinstance(source, str):
-        replace_file(path, partial(Path.write_bytes, data=render(source.account()).encode()))
+        replace_bytes(path, render(source.account()).encode())
         return path
     settings = find_settings(tracking_uri)
     if settings.database and not settings.database.exists():
         raise InputError(f"There is no store at {settings.shown}, so no run called {source!r}.")
-    tracker = open_tracker(True, tracking_uri)
-    found = tracker.lookup(source)
-    write = partial(Path.write_bytes, data=render(load_account(found)).encode())
-    replace_file(path, write)
-    tracker.attach(found.id, "report.html", write)
+    with open_tracker(settings) as tracker:
+        found = tracker.lookup(source)
+        page = render(load_account(found)).encode()
+        replace_bytes(path, page)
+        tracker.attach(found, "report.html", lambda copy: copy.write_bytes(page))
     return path

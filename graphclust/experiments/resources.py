@@ -1,17 +1,12 @@
 """How many trials run at once, and what each is given."""
 
 import math
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import joblib
-import psutil
+from dataclasses import dataclass
 
 from graphclust.errors import InputError
-from graphclust.experiments.job import Job
+from graphclust.limits import GB, usable_cores, usable_memory
 
-GB = 2**30
 # What a worker holds before it has done any work: libraries, and on a GPU the CUDA context.
 WORKER_BYTES = 0.6 * GB
 USABLE_SHARE = 0.8
@@ -33,10 +28,7 @@ class Allocation:
     concurrency: int
     cpus_each: float
     gpus: int = 0
-
-    @property
-    def gpus_each(self) -> float:
-        return _share(self.gpus, self.concurrency)
+    gpus_each: float = 0
 
     @property
     def threads(self) -> int:
@@ -47,18 +39,9 @@ class Allocation:
         return f"{self.concurrency} at a time {where}"
 
 
-def available(look_for_gpus: bool) -> Machine:
-    """The resources of this machine, or of the Ray that the caller has already started."""
-    machine, ray = _this_machine(look_for_gpus), sys.modules.get("ray")
-    if ray is None or not ray.is_initialized():
-        return machine
-    total = ray.cluster_resources()
-    return replace(machine, cpus=max(1, int(total.get("CPU", 0))), gpus=int(total.get("GPU", 0)))
-
-
-def _this_machine(look_for_gpus: bool) -> Machine:
+def this_machine(look_for_gpus: bool) -> Machine:
     """The cores and GPUs that this process may use. Looking for GPUs costs importing torch."""
-    cpus, ram = joblib.cpu_count(), psutil.virtual_memory().available
+    cpus, ram = usable_cores(), usable_memory()
     if not look_for_gpus:
         return Machine(cpus, ram)
     import torch
@@ -69,34 +52,50 @@ def _this_machine(look_for_gpus: bool) -> Machine:
 
 
 def allocate(
-    machine: Machine, gpus: int | None, uses_gpu: bool, trial_bytes: float, trials: float
+    machines: Sequence[Machine],
+    gpus: int | None,
+    uses_gpu: bool,
+    trial_bytes: float,
+    trials: float,
+    ended: int = 0,
 ) -> Allocation:
     """Share out `gpus` GPUs (None for all) and the cores, among trials that need `trial_bytes`."""
-    if gpus is not None and gpus > machine.gpus:
-        found = "there is 1" if machine.gpus == 1 else f"there are {machine.gpus}"
-        remedy = f"at most {machine.gpus}" if machine.gpus else "0, to tune on the CPU"
+    left, there = max(1, trials - ended), sum(machine.gpus for machine in machines)
+    if gpus is not None and gpus > there:
+        found = "there is 1" if there == 1 else f"there are {there}"
+        remedy = f"at most {there}" if there else "0, to tune on the CPU"
         asked = "1 GPU" if gpus == 1 else f"{gpus} GPUs"
         raise InputError(f"Asked for {asked}, but {found}. Leave out --gpus, or give {remedy}.")
-    gpus = int(min(machine.gpus if gpus is None else gpus, trials)) if uses_gpu else 0
+    gpus = int(min(there if gpus is None else gpus, left)) if uses_gpu else 0
+    machines = [machine for machine in machines if machine.gpus or not gpus]
     # TPE learns from finished trials only, so at most half of a study starts at once.
-    most = min(machine.cpus, trials, max(2, trials / 2))
-    if gpus:
-        fit = USABLE_SHARE * machine.gpu_bytes / (trial_bytes + WORKER_BYTES)
-        # Ray fills one GPU before the next, so each gets the same number or some would be idle.
-        concurrency = gpus * max(1, int(min(fit, MAX_PER_GPU, most / gpus)))
-    else:
-        fit = USABLE_SHARE * machine.ram_bytes / (trial_bytes + WORKER_BYTES)
-        concurrency = max(1, int(min(fit, most)))
-    cpus_each = machine.cpus // concurrency or _share(machine.cpus, concurrency)
-    return Allocation(concurrency, cpus_each, gpus)
+    most = min(sum(machine.cpus for machine in machines), left, max(2, trials / 2))
+
+    def fit_in(memory: float) -> float:
+        return USABLE_SHARE * memory / (trial_bytes + WORKER_BYTES)
+
+    if not gpus:
+        room = [max(1, int(min(fit_in(each.ram_bytes), each.cpus))) for each in machines]
+        concurrency = int(min(sum(room), most))
+        return Allocation(concurrency, _cpus_each(machines, room, concurrency))
+    fit = min(fit_in(min(each.gpu_bytes, each.ram_bytes / each.gpus)) for each in machines)
+    # Ray fills one GPU before the next, so each gets the same number or some would be idle.
+    per_gpu = max(1, int(min(fit, MAX_PER_GPU, most / gpus)))
+    room, concurrency = [per_gpu * each.gpus for each in machines], per_gpu * gpus
+    return Allocation(
+        concurrency, _cpus_each(machines, room, concurrency), gpus, _share(1, per_gpu)
+    )
 
 
-def allocate_for(
-    machine: Machine, gpus: int | None, jobs: Sequence[Job], trials: float
-) -> Allocation:
-    """An allocation in which any of `jobs` can run."""
-    most = max(job.estimator(0).memory_needed(job.dataset.graph) for job in jobs)
-    return allocate(machine, gpus, any(job.method.uses_gpu for job in jobs), most, trials)
+def _cpus_each(machines: Sequence[Machine], room: Sequence[int], concurrency: int) -> float:
+    """The most cores a trial at which `concurrency` still start, each within one machine."""
+    pairs = list(zip([machine.cpus for machine in machines], room, strict=True))
+    shares = {cpus // n or _share(cpus, n) for cpus, most in pairs for n in range(1, most + 1)}
+    return max(
+        share
+        for share in shares
+        if sum(min(int(cpus / share + 1e-9), most) for cpus, most in pairs) >= concurrency
+    )
 
 
 def _share(total: int, parts: int) -> float:

@@ -18,8 +18,9 @@ from graphclust.experiments.continuity import Previous
 from graphclust.experiments.job import Job, announce, announce_k, load_job, settle
 from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.results import RunResult
-from graphclust.experiments.trial import Report, TrialRunner
-from graphclust.tracking.runs import Run, Tracker
+from graphclust.experiments.trial import Fit, Report, TrialRunner
+from graphclust.tracking.opening import open_tracker
+from graphclust.tracking.runs import Run
 from graphclust.tracking.settings import find_settings
 
 
@@ -97,10 +98,12 @@ def run(
     job = settle(job, earlier.k if earlier else None)
     announce(job.dataset, job.about_k, console)
     announce_k([job], console)
-    tracker = open_tracker(track, tracking_uri)
     first, count = asked.seed or 0, asked.seeds or 1
     logged = job.logged_params(seed=first, seeds=count)
-    with tracker.start(job.title, logged, job.tags("run")) as record:
+    with (
+        open_tracker(find_settings(tracking_uri) if track else None) as tracker,
+        tracker.start(job.title, logged, job.tags("run")) as record,
+    ):
         return fit_seeds(job, range(first, first + count), [record], console, outputs, earlier)
 
 
@@ -113,15 +116,6 @@ def combine(config: str | PathLike[str] | None, method: Any, **given: Any) -> Co
     return saved.updated(method=method, **given)
 
 
-def open_tracker(track: bool, uri: str | None) -> Tracker:
-    if not track:
-        return Tracker()
-    settings = find_settings(uri)
-    from graphclust.tracking.mlflow_runs import MlflowTracker
-
-    return MlflowTracker(settings)
-
-
 def fit_seeds(
     job: Job,
     seeds: range,
@@ -129,21 +123,23 @@ def fit_seeds(
     console: Console,
     outputs: Outputs,
     previous: Previous | None = None,
+    fit: Fit | None = None,
 ) -> RunResult:
     """Fit `job` on each seed under the first of `records`; all get the outcome and artifacts."""
-    record, runner = records[0], TrialRunner(job.dataset)
+    record, fit = records[0], fit or _fit_here(job)
     fits: dict[int, Report] = {}
     curves: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
     best: Clusterer | None = None
-    with console.bar() as show:
+    with console.bar() as show, job.named_in_errors():
         for done, seed in enumerate(seeds):
-            estimator, label = job.estimator(seed), f"seed {seed}"
+            label, title = f"seed {seed}", f"{job.title}-seed-{seed}"
             with (
-                record.child(label, job.logged_params(seed=seed), {"kind": "seed"})
+                record.child(title, job.logged_params(seed=seed), {"kind": "seed"})
                 if len(seeds) > 1
                 else nullcontext(record)
             ) as fit_record:
-                for report in runner.reports(estimator):
+                estimator, reports = fit(seed)
+                for report in reports:
                     report.log_to(fit_record)
                     for step, losses in report.losses.items():
                         for name, value in losses.items():
@@ -163,6 +159,11 @@ def fit_seeds(
     finally:
         _record_outcome(result, job.as_config(seeds.start, len(seeds)), curves, records)
     return result
+
+
+def _fit_here(job: Job) -> Fit:
+    runner = TrialRunner(job.dataset)
+    return lambda seed: (estimator := job.estimator(seed), runner.reports(estimator))
 
 
 def _record_outcome(

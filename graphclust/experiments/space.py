@@ -19,7 +19,7 @@ def search_space(job: Job, fixed: Container[str], more: Mapping[str, Any]) -> di
     declared, unused = job.method.method_params(), job.estimator(0).unused_params(job.dataset.graph)
     ranges = {n: spec.search for n, spec in declared.items() if spec.search and n not in unused}
     return {
-        name: _checked(job.spec(name), given)
+        name: checked_range(job.spec(name), given)
         for name, given in {**ranges, **more}.items()
         if name not in fixed
     }
@@ -44,30 +44,35 @@ class Sampler:
         tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup)
         self._study = optuna.create_study(direction="maximize", sampler=tpe)
         self._jobs, self._spaces = jobs, spaces
-        self._asked: list[optuna.Trial] = []
+        self._tickets = 0
+        self._asked: dict[int, optuna.Trial] = {}
 
     def ask(self) -> tuple[int, int, dict[str, Any]]:
         """Return a ticket for `tell`, a job's number, and a value for each searched parameter."""
-        ticket, defaults = len(self._asked), {}
-        if ticket < len(self._jobs):
-            defaults = {name: self._jobs[ticket].params[name] for name in self._spaces[ticket]}
-            known = {
-                f"{ticket}.{n}": v for n, v in defaults.items() if v in self._spaces[ticket][n]
-            }
-            self._study.enqueue_trial({"job": ticket, **known})
-        self._asked.append(trial := self._study.ask())
-        job = trial.suggest_categorical("job", range(len(self._jobs)))
+        if (job := self._tickets) < len(self._jobs):
+            defaults = {name: self._jobs[job].params[name] for name in self._spaces[job]}
+            return self.adopt(job, defaults), job, defaults
+        return self._draw(self._spaces)
+
+    def adopt(self, job: int, params: Mapping[str, Any]) -> int:
+        """Return a ticket for settings that were chosen elsewhere."""
         # A default outside its search range still runs, but Optuna cannot model it.
+        known = {name: span for name, span in self._spaces[job].items() if params[name] in span}
+        self._study.enqueue_trial({"job": job, **{f"{job}.{n}": params[n] for n in known}})
+        return self._draw({job: known})[0]
+
+    def _draw(self, spaces: Any) -> tuple[int, int, dict[str, Any]]:
+        ticket, self._tickets = self._tickets, self._tickets + 1
+        trial = self._asked[ticket] = self._study.ask()
+        job = trial.suggest_categorical("job", range(len(self._jobs)))
         params = {
-            name: _suggest(trial, f"{job}.{name}", span)
-            for name, span in self._spaces[job].items()
-            if not defaults or defaults[name] in span
+            name: _suggest(trial, f"{job}.{name}", span) for name, span in spaces[job].items()
         }
-        return ticket, job, defaults or params
+        return ticket, job, params
 
     def tell(self, ticket: int, value: float | None, pruned: bool = False) -> None:
         """Record a trial's last value, or None if it has none to learn from."""
-        trial = self._asked[ticket]
+        trial = self._asked.pop(ticket)
         if value is None:
             self._study.tell(trial, state=TrialState.FAIL)
         elif pruned:
@@ -77,7 +82,7 @@ class Sampler:
             self._study.tell(trial, value)
 
 
-def _checked(spec: Param, given: Any) -> Range:
+def checked_range(spec: Param, given: Any) -> Range:
     if isinstance(given, list | tuple):
         return Choice([spec.parse(value) for value in given])
     if isinstance(given, Float):

@@ -2,21 +2,24 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from graphclust.checkpoints import Checkpoint
 from graphclust.errors import TrialError
 from graphclust.experiments.interrupts import uninterrupted
 from graphclust.experiments.job import Job
+from graphclust.experiments.journal import Journal
 from graphclust.experiments.objective import Objective
 from graphclust.experiments.orders import Message, Order, cause
 from graphclust.experiments.pruning import is_hopeless
 from graphclust.experiments.ranking import rank
 from graphclust.experiments.space import Sampler
+from graphclust.memo import stream_seed
 from graphclust.params import Range
 from graphclust.tracking.runs import Run, State
 
@@ -34,8 +37,11 @@ Setting: TypeAlias = tuple[Any, ...]
 class Budget:
     """The most trials and seconds that a search may use; either may be infinite."""
 
-    trials: float
-    seconds: float
+    trials: float = math.inf
+    seconds: float = math.inf
+
+    def limits(self) -> dict[str, float]:
+        return {name: limit for name, limit in vars(self).items() if math.isfinite(limit)}
 
 
 @dataclass
@@ -53,6 +59,7 @@ class Trial:
     run: Run
     ticket: int | None
     state: State | None = None
+    step: int = 0
     fraction: float = 0.0
     curve: list[tuple[float, float]] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
@@ -77,7 +84,8 @@ class Study:
     """The trials of a search over `jobs` and their `spaces`, recorded as children of `record`.
 
     Trials share one seed, so that they differ by their settings alone and can share stages. A
-    setting that comes up again gets the next seed, and is judged by its mean.
+    setting that comes up again gets the next seed, and is judged by its mean. The study carries on
+    from the trials that `journal` holds.
     """
 
     waiting = False
@@ -90,18 +98,41 @@ class Study:
         budget: Budget,
         seed: int,
         record: Run,
+        journal: Journal | None = None,
     ) -> None:
         self.jobs, self.objective, self.budget, self.record = jobs, objective, budget, record
         self.spaces = spaces
         self.trials: list[Trial] = []
         self.leader: Trial | None = None
         self.on_change: Callable[[Trial], None] = lambda trial: None
-        self._seed, self._started = seed, time.monotonic()
-        self._sampler = Sampler(jobs, spaces, seed)
+        self._journal = journal or Journal()
+        kept = list(self._journal.trials())
+        spent = max((trial.pop("study_seconds") for trial in kept), default=0.0)
+        self._seed, self._started = seed, time.monotonic() - spent
+        # On its first seed again, the sampler would repeat its random proposals.
+        self._sampler = Sampler(jobs, spaces, stream_seed(seed, str(len(kept))) if kept else seed)
+        self._interrupted: deque[Trial] = deque()
         self._running: dict[str, Trial] = {}
         self._finished: list[Trial] = []
         self._by_setting: dict[Setting, list[Trial]] = defaultdict(list)
         self._ranking: list[Setting] = []
+        self._merits: dict[Setting, list[float]] = {}
+        self._broken: set[Setting] = set()
+        for saved in kept:
+            self._restore(saved)
+        self._rank()
+
+    @property
+    def ended(self) -> int:
+        return len(self.trials) - len(self._running) - len(self._interrupted)
+
+    @property
+    def has_more(self) -> bool:
+        """Whether another trial is to start."""
+        unbounded = math.isinf(self.budget.trials)
+        given_up = unbounded and not self._finished and self.ended >= GIVE_UP_AFTER
+        room = bool(self._interrupted) or len(self.trials) < self.budget.trials
+        return room and not (self.out_of_time or given_up)
 
     @property
     def out_of_time(self) -> bool:
@@ -110,7 +141,7 @@ class Study:
 
     @property
     def fraction(self) -> float:
-        done = sum(1 if trial.state else trial.fraction for trial in self.trials)
+        done = self.ended + sum(trial.fraction for trial in self._running.values())
         return min(1.0, max(done / self.budget.trials, self._time_used))
 
     @property
@@ -120,24 +151,19 @@ class Study:
     @uninterrupted()
     def begin(self, key: str) -> Order | None:
         """Start the next trial under `key`, or return None if there are to be no more."""
-        failures = len(self.trials) - len(self._running) if not self._finished else 0
-        given_up = failures >= GIVE_UP_AFTER and math.isinf(self.budget.trials)
-        if len(self.trials) >= self.budget.trials or self.out_of_time or given_up:
+        if not self.has_more:
             return None
-        number, ticket = len(self.trials), None
-        if self._confirming:
-            contender = self._least_tried_contender()
-            job, params = contender.job, contender.params
+        if self._interrupted:
+            trial = self._interrupted.popleft()
+            trial.state = None
+            trial.run.reopen()
         else:
-            ticket, job, params = self._sampler.ask()
-        repeats = self._by_setting[job, *params.values()]
-        seed = self._seed + len(repeats)
-        logged = self.jobs[job].with_params(params).logged_params(seed=seed)
-        run = self.record.child(f"trial-{number}", logged, {"kind": "trial", "trial": number})
-        trial = self._running[key] = Trial(number, job, params, seed, run, ticket)
-        self.trials.append(trial)
-        repeats.append(trial)
-        return Order(job, params, seed)
+            trial = self._propose()
+            self._keep(trial)
+            self._enrol(trial)
+        self._running[key] = trial
+        start = self._journal.checkpoint(trial.number)
+        return Order(trial.job, trial.params, trial.seed, start=start)
 
     @uninterrupted()
     def hear(self, key: str, message: Message) -> bool:
@@ -145,12 +171,18 @@ class Study:
         trial = self._running.get(key)
         if trial is None:
             return True
+        trial.run.tag(message.tags)
         for report in message.reports:
             report.log_to(trial.run)
-            trial.fraction, trial.fit_seconds = report.fraction, report.fit_seconds
+            trial.step, trial.fraction = report.step, report.fraction
+            trial.fit_seconds = report.fit_seconds
             if report.scores:
                 trial.scores = report.scores
+                # After a restart, some of the curve is gone over again.
+                trial.curve = [point for point in trial.curve if point[0] < report.fraction]
                 trial.curve.append((report.fraction, self.objective.merit(report.scores)))
+            if report.checkpoint:
+                self._keep(trial, report.checkpoint)
         if message.trace is not None:
             trial.trace = message.trace
             self._end(key, "failed")
@@ -195,6 +227,42 @@ class Study:
             for trial in self.trials
         )
 
+    def _propose(self) -> Trial:
+        ticket = None
+        if self._confirming:
+            contender = self._least_tried_contender()
+            job, params = contender.job, contender.params
+        else:
+            ticket, job, params = self._sampler.ask()
+        seed = self._seed + len(self._by_setting[job, *params.values()])
+        return Trial(len(self.trials), job, params, seed, Run(), ticket)
+
+    def _enrol(self, trial: Trial) -> None:
+        job = self.jobs[trial.job]
+        logged = job.with_params(trial.params).logged_params(seed=trial.seed)
+        tags = {"kind": "trial", "trial": trial.number, "method": job.short_name}
+        trial.run = self.record.child(f"{job.title}-trial-{trial.number}", logged, tags)
+        self.trials.append(trial)
+        self._by_setting[trial.setting].append(trial)
+
+    def _keep(self, trial: Trial, checkpoint: Checkpoint | None = None) -> None:
+        """Its metrics go first, since what the journal holds is not computed again."""
+        trial.run.flush()
+        fields = {name: value for name, value in vars(trial).items() if name != "run"}
+        self._journal.keep(fields | {"study_seconds": time.monotonic() - self._started}, checkpoint)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        trial = Trial(**saved, run=Run())
+        if trial.ticket is not None:
+            trial.ticket = self._sampler.adopt(trial.job, trial.params)
+        self._enrol(trial)
+        # The crash may have come before the run was told.
+        trial.state = trial.state or "stopped"
+        if trial.state != "stopped":
+            trial.run.log(trial.scores, trial.step)
+        trial.run.end(trial.state, trial.trace or None)
+        self._learn(trial)
+
     @property
     def _time_used(self) -> float:
         return (time.monotonic() - self._started) / self.budget.seconds
@@ -209,7 +277,7 @@ class Study:
     @property
     def _default(self) -> Setting:
         """The best of the jobs' defaults."""
-        defaults = [trial for trial in self._finished if trial.number < len(self.jobs)]
+        defaults = [trial for trial in self.trials[: len(self.jobs)] if trial.state == "finished"]
         return max(defaults, key=lambda trial: trial.merit, default=self.trials[0]).setting
 
     def _least_tried_contender(self) -> Trial:
@@ -227,26 +295,32 @@ class Study:
 
     def _rank(self) -> None:
         """A setting that failed on any seed is left out, unless every setting did."""
-        groups = self._by_setting.items()
-        done = {s: [t.merit for t in trials if t.state == "finished"] for s, trials in groups}
-        merits = {setting: values for setting, values in done.items() if values}
-        broken = {trial.setting for trial in self.trials if trial.state == "failed"}
-        sound = {setting: values for setting, values in merits.items() if setting not in broken}
-        self._ranking = rank(sound or merits, self._default)
-        if self._ranking:
+        merits = self._merits
+        sound = {setting: merits[setting] for setting in merits if setting not in self._broken}
+        if merits:
+            self._ranking = rank(sound or merits, self._default)
             self.leader = next(
                 trial for trial in self._by_setting[self._ranking[0]] if trial.state == "finished"
             )
 
     def _end(self, key: str, state: State) -> None:
-        trial = self._running[key]
-        trial.run.end(state, trial.trace or None)
-        del self._running[key]
+        trial = self._running.pop(key)
         trial.state = state
-        if trial.ticket is not None:
-            merit = trial.merit if state in ("finished", "pruned") else None
-            self._sampler.tell(trial.ticket, merit, pruned=state == "pruned")
-        if state == "finished":
-            self._finished.append(trial)
+        self._keep(trial)
+        trial.run.end(state, trial.trace or None)
+        self._learn(trial)
         self._rank()
         self.on_change(trial)
+
+    def _learn(self, trial: Trial) -> None:
+        if trial.state == "stopped":
+            self._interrupted.append(trial)
+            return
+        if trial.ticket is not None:
+            merit = None if trial.state == "failed" else trial.merit
+            self._sampler.tell(trial.ticket, merit, pruned=trial.state == "pruned")
+        if trial.state == "finished":
+            self._finished.append(trial)
+            self._merits.setdefault(trial.setting, []).append(trial.merit)
+        elif trial.state == "failed":
+            self._broken.add(trial.setting)

@@ -1,9 +1,11 @@
 """One fit, scored as it goes. `run` and `tune` are both built on this."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
+from graphclust.checkpoints import Checkpoint, Checkpointer
 from graphclust.clusterer import Clusterer
 from graphclust.data import Dataset
 from graphclust.graph import Labels
@@ -23,6 +25,7 @@ class Report:
     scores: dict[str, float]
     fit_seconds: float
     reused_stages: list[str]
+    checkpoint: Checkpoint | None = None
 
     @property
     def final(self) -> bool:
@@ -41,6 +44,10 @@ class Report:
             run.tag({"reused_stages": ", ".join(self.reused_stages) or "none"})
 
 
+# Given a seed, an estimator and the reports of its fit. It is fitted once they have all been read.
+Fit: TypeAlias = Callable[[int], tuple[Clusterer, Iterable[Report]]]
+
+
 class TrialRunner:
     """Fits estimators to one dataset. They are handed its graph; the labels stay here."""
 
@@ -48,15 +55,21 @@ class TrialRunner:
         self._dataset = dataset
         self._scorer = Scorer(dataset.graph)
 
-    def reports(self, estimator: Clusterer) -> Iterator[Report]:
+    def reports(
+        self, estimator: Clusterer, checkpoints: Checkpointer | None = None
+    ) -> Iterator[Report]:
         """Fit `estimator`, with about 20 reports. Its time leaves out scoring and waiting."""
-        seconds, resumed = 0.0, time.perf_counter()
-        for progress in estimator.iter_fit(self._dataset.graph, REPORTS):
+        seconds = checkpoints.start.seconds if checkpoints and checkpoints.start else 0.0
+        resumed = time.perf_counter()
+        for progress in estimator.iter_fit(self._dataset.graph, REPORTS, checkpoints):
             seconds += time.perf_counter() - resumed
             labels = progress.labels
             scores = {} if labels is None else self._evaluate(labels, estimator.n_clusters)
             reused = list(estimator.reused_stages_)
-            yield Report(progress.step, progress.fraction, progress.losses, scores, seconds, reused)
+            saved = progress.checkpoint and replace(progress.checkpoint, seconds=seconds)
+            yield Report(
+                progress.step, progress.fraction, progress.losses, scores, seconds, reused, saved
+            )
             resumed = time.perf_counter()
 
     def _evaluate(self, labels: Labels, k: int | None) -> dict[str, float]:

@@ -17,11 +17,17 @@ class Run:
     As a context manager, it ends in the state that the block earned.
     """
 
-    id: str | None = None
+    @property
+    def id(self) -> str | None:
+        """None until the store has heard of the run."""
+        return None
 
     def child(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> "Run":
         """Start a run nested under this one, with the tags that this one started with."""
         return self
+
+    def reopen(self) -> None:
+        """Mark a run that had ended as running again."""
 
     def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
         """Record metrics."""
@@ -32,10 +38,14 @@ class Run:
     def save(self, name: str, write: Callable[[Path], object]) -> None:
         """Record the file that `write` makes as the artifact `name`."""
 
+    def flush(self) -> None:
+        """Put what is buffered beyond the reach of a crash."""
+
     def end(self, state: State, trace: str | None = None) -> None:
         """Deliver what is buffered and close the run, keeping the traceback of a failure."""
 
     def __enter__(self) -> Self:
+        self.reopen()
         return self
 
     def __exit__(
@@ -59,19 +69,34 @@ class Recorded(NamedTuple):
 class Tracker:
     """Starts runs that record nothing; `MlflowTracker` starts ones that do."""
 
-    def start(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
+    def start(
+        self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
+    ) -> Run:
+        """With a `key`, the run and its children by name are the recalled ones, where there are."""
         return Run()
 
-    def find(self, tag: str, digest: str) -> list[Recorded]:
-        """The finished runs whose `tag` is the hexadecimal `digest`, oldest first."""
+    def recall(self, tag: str, digest: str) -> None:
+        """Take over the runs of an earlier command, whose `tag` is the hexadecimal `digest`."""
+
+    def find(self, tag: str, digest: str, finished: bool = True) -> list[Recorded]:
+        """The runs whose `tag` is the hexadecimal `digest`, oldest first."""
         return []
 
     def lookup(self, name: str) -> Recorded:
         """The run of that id, or the latest of that name."""
         raise NotImplementedError
 
-    def attach(self, run_id: str, name: str, write: Callable[[Path], object]) -> None:
+    def attach(self, found: Recorded, name: str, write: Callable[[Path], object]) -> None:
         """Record the file that `write` makes as an artifact of an earlier run."""
+
+    def close(self) -> None:
+        """Make a last attempt to deliver everything."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def digest(*values: Any) -> str:

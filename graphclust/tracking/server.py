@@ -26,9 +26,10 @@ def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
     if _answers(port):
         raise InputError(f"Port {port} is in use. Choose another with --port.")
 
-    from graphclust.tracking.store import open_store
+    from graphclust.tracking.mlflow_runs import MlflowTracker
 
-    _, experiment_id = open_store(settings)
+    with MlflowTracker(settings) as tracker:
+        experiment_id = tracker.courier.experiment
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
     # The URI may hold a password, so it stays off the command line.

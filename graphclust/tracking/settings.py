@@ -48,6 +48,10 @@ def find_settings(uri: str | None = None) -> Settings:
             raise InputError(
                 f"Cannot track to {uri!r}: give a database or a server, such as {SQLITE}mlflow.db."
             )
+        if not uri.startswith(("http", "databricks")):
+            artifacts = artifacts or Path("mlartifacts").resolve().as_uri()
+        # MLflow's queries fail with psycopg 3, which is SQLAlchemy's own choice.
+        uri = re.sub("^postgres(ql)?://", "postgresql+psycopg2://", uri)
         return Settings(uri, experiment, artifacts, None)
     file, mark, options = uri.removeprefix(SQLITE).partition("?")
     database = Path(unquote(file)).expanduser().resolve()

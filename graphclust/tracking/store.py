@@ -1,12 +1,16 @@
 """Opening an MLflow store, and creating it safely."""
 
 import logging
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import sqlalchemy
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from graphclust.errors import GraphclustError, InputError
@@ -16,19 +20,15 @@ from graphclust.tracking.settings import Settings, sqlite_uri, without_credentia
 def open_store(settings: Settings) -> tuple[MlflowClient, str]:
     """Return a client and the experiment's id, creating the store and experiment if need be."""
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow.store.db.utils").addFilter(_has_no_traceback)
     database = settings.database
     try:
-        with FileLock(f"{database}.lock") if database else nullcontext():
+        with _alone(settings):
             if database and not database.exists():
                 _create(database)
             client = MlflowClient(settings.uri)
             experiment = client.get_experiment_by_name(settings.experiment)
-            if experiment is None:
-                # The tag opens the UI on the table of runs rather than on its GenAI pages.
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                return client, client.create_experiment(
-                    settings.experiment, settings.artifact_location, tags
-                )
+            experiment = experiment or _create_experiment(client, settings)
     except Exception as error:
         cause = without_credentials(str(error))
         raise GraphclustError(f"Cannot open the MLflow store {settings.shown}: {cause}") from None
@@ -38,6 +38,38 @@ def open_store(settings: Settings) -> tuple[MlflowClient, str]:
             f"mlflow.ini, or run: mlflow experiments restore -x {experiment.experiment_id}"
         )
     return client, experiment.experiment_id
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    """MLflow raises what it logs with one, and that is reported in a line."""
+    return not record.exc_info
+
+
+@contextmanager
+def _alone(settings: Settings) -> Iterator[None]:
+    """Two commands that create a store's tables at once break it."""
+    if settings.database:
+        with FileLock(f"{settings.database}.lock"):
+            yield
+    elif settings.uri.startswith("postgresql"):
+        # This also fails at once on a dead server or a wrong password, where MLflow would retry.
+        engine = sqlalchemy.create_engine(settings.uri, poolclass=sqlalchemy.NullPool)
+        with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+            connection.exec_driver_sql("SELECT pg_advisory_lock(hashtext('graphclust'))")
+            yield
+    else:
+        yield
+
+
+def _create_experiment(client: MlflowClient, settings: Settings) -> Any:
+    # The tag opens the UI on the table of runs rather than on its GenAI pages.
+    tags = {"mlflow.experimentKind": "custom_model_development"}
+    try:
+        client.create_experiment(settings.experiment, settings.artifact_location, tags)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    return client.get_experiment_by_name(settings.experiment)
 
 
 def _create(database: Path) -> None:

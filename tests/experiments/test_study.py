@@ -9,6 +9,7 @@ from graphclust import Float
 from graphclust.experiments.config import Config
 from graphclust.experiments.console import Console
 from graphclust.experiments.job import load_job, settle
+from graphclust.experiments.journal import StudyFolder
 from graphclust.experiments.objective import Objective
 from graphclust.experiments.orders import Message
 from graphclust.experiments.study import Budget, Study
@@ -21,9 +22,9 @@ def search(toy, easy):
     """Runs a study of `ceiling`, whose default is 0.5, on a function of it and the seed."""
     job = settle(load_job(Config(toy("Climb"), easy), Console(quiet=True)))
 
-    def search(score, trials, seed=0):
+    def search(score, trials, seed=0, journal=None):
         space, budget = {"ceiling": Float(0.0, 1.0)}, Budget(trials, math.inf)
-        study = Study([job], [space], Objective("score"), budget, seed, Run())
+        study = Study([job], [space], Objective("score"), budget, seed, Run(), journal)
         while trial := study.begin("key"):
             value = score(trial.params["ceiling"], trial.seed)
             if value is None:
@@ -63,3 +64,13 @@ def test_a_setting_that_fails_on_some_seeds_cannot_win(search):
     failed = {trial.params["ceiling"] for trial in study.trials if trial.state == "failed"}
     assert max(trial.params["ceiling"] for trial in study.trials) in failed
     assert study.winner().params["ceiling"] not in failed
+
+
+def test_a_resumed_search_keeps_its_history_and_repeats_no_proposal(search):
+    with StudyFolder.create("s") as journal:
+        for trials in (3, 6, 9, 12):
+            search(lambda x, seed: -abs(x - 0.8), trials, journal=journal)
+        study = search(lambda x, seed: -abs(x - 0.8), 40, journal=journal)
+    tried = np.array([trial.params["ceiling"] for trial in study.trials])
+    assert len(set(tried[:9])) == 9
+    assert np.median(abs(tried[12:20] - 0.8)) < np.median(abs(tried[:8] - 0.8)) / 2

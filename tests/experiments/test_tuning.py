@@ -83,18 +83,29 @@ def test_losers_are_pruned_and_conductance_is_minimised(toy, easy, store):
 
 
 def test_failures_are_recorded_and_the_study_goes_on(toy, easy, store):
-    faults = {"fault": ["none", "raise", "nan", "die"]}
+    causes = {"raise": "the toy broke", "nan": "NaN at step 7", "memory": "MemoryError"}
+    faults = {"fault": ["none", *causes]}
     result = graphclust.tune(toy("Climb"), easy, space=faults, trials=8, seed=0)
     client, table = store(), result.to_frame()
     assert set(table["params.fault"]) == set(faults["fault"])
     assert result.trials + result.failed == 8
-    causes = {"raise": "the toy broke", "nan": "NaN at step 7", "die": "worker process died"}
     for _, row in table.iterrows():
         cause = causes.get(row["params.fault"])
         assert client.get_run(row["run_id"]).info.status == ("FAILED" if cause else "FINISHED")
         if cause:
             assert cause in row["error"]
             assert cause in client.artifact(row["run_id"], "traceback.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "retries"), [("die", "process died", "2"), ("hang", "limit of 2 s", "0")]
+)
+def test_a_trial_that_crashes_or_hangs_fails_alone(toy, easy, store, fault, cause, retries):
+    space = {"fault": [fault]}
+    result = graphclust.tune(toy("Climb"), easy, space=space, trials=2, trial_timeout=2)
+    assert result.table["state"].tolist() == ["finished", "failed"]
+    assert cause in result.table["error"][1]
+    assert store().runs("trial")[1].data.tags["retries"] == retries
 
 
 @pytest.mark.parametrize("budget", [("--trials", 3), ("--time-budget", "1h")])
@@ -120,6 +131,25 @@ def test_trials_spread_over_the_gpus(toy, easy, tmp_path, gpus, devices):
     workers = [each for each in seen if each["gpus"]]
     assert len({each["gpus"] for each in workers}) == devices
     assert {each["threads"] for each in workers} == {1}
+
+
+def test_only_a_method_that_can_use_a_gpu_holds_one(toy, easy, tmp_path, store):
+    methods, params = [toy("Witness"), toy("Smooth")], {"folder": str(tmp_path)}
+    graphclust.tune(methods, easy, params=params, gpus=1, trials=2, seeds=1)
+    held = {run.data.tags["method"]: run.data.tags["gpus"] for run in store().runs("trial")}
+    assert held["Smooth"] == "none"
+    assert held["Witness"] in "0123"
+
+
+def test_a_class_from_a_notebook_is_tuned_and_resumed(toy, easy):
+    notebook = {"__name__": "__main__"}
+    exec(Path(toy("Smooth").rpartition(":")[0]).read_text(), notebook)
+    graphclust.tune(notebook["Smooth"], easy, trials=1, name="cell", track=False)
+    with pytest.raises(graphclust.InputError, match="data="):
+        graphclust.resume("cell")
+    with pytest.raises(graphclust.InputError, match="method="):
+        graphclust.resume("cell", data=easy)
+    assert graphclust.resume("cell", trials=2, data=easy, method=notebook["Smooth"]).trials == 2
 
 
 @pytest.mark.parametrize("features", ["words", None])

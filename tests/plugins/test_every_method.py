@@ -5,12 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from sklearn.base import clone
 
 import graphclust
-from graphclust.memo import memo
 from graphclust.metrics import label_scores
+from graphclust.testing import check_clusterer
 
 NARROW = {"width": 200}
 QUICK = {
@@ -32,9 +31,6 @@ DETERMINISTIC = {"mcl"}
 # Their embeddings are exact, and the best of k-means' restarts can be the same for two seeds.
 NEARLY_DETERMINISTIC = {"auto", "ms2cag", "ssgc"}
 NAMES = [method["name"] for method in graphclust.methods()]
-ITERATIVE = [
-    n for n in NAMES if issubclass(graphclust.get_method(n), graphclust.IterativeClusterer)
-]
 ON_GPU = [name for name in NAMES if graphclust.get_method(name).uses_gpu]
 
 
@@ -62,20 +58,18 @@ def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
         assert len(getattr(result, what)()) >= easy.graph.n_nodes
 
 
-def test_the_seed_alone_decides_the_labels(name):
-    first = run(name, "demo", seed=3).labels
-    memo.clear()
-    assert np.array_equal(first, run(name, "demo", seed=3).labels)
-    if name not in NEARLY_DETERMINISTIC:
-        assert np.array_equal(first, run(name, "demo", seed=4).labels) == (name in DETERMINISTIC)
+def test_passes_the_checks_that_plugins_are_given(name):
+    check_clusterer(name, QUICK.get(name, {}) | ({"tolerance": 0} if name.endswith("dec") else {}))
 
 
-def test_a_clone_that_is_not_scored_and_reuses_stages_gives_the_same_labels(name):
-    result = run(name, "demo")
+def test_a_clone_reuses_stages_and_another_seed_gives_other_labels(name):
+    result = run(name, "demo", seed=3)
     twin = pickle.loads(pickle.dumps(clone(result.estimator)))
-    assert not hasattr(twin, "labels_")
     assert np.array_equal(twin.fit_predict(result.dataset.graph), result.labels)
     assert ("pretraining" in twin.reused_stages_) == ("pretrain_epochs" in twin.declared)
+    if name not in NEARLY_DETERMINISTIC:
+        same = np.array_equal(result.labels, run(name, "demo", seed=4).labels)
+        assert same == (name in DETERMINISTIC)
 
 
 def test_shuffling_the_true_labels_changes_no_prediction(name):
@@ -96,49 +90,12 @@ def test_isolated_nodes_and_components_do_not_hide_the_clusters(name):
 
 
 @pytest.mark.filterwarnings("ignore:Number of distinct clusters")
-@pytest.mark.parametrize(
-    ("adjacency", "features"),
-    [
-        (np.zeros((6, 6)), np.eye(6)),
-        (np.ones((6, 6)), np.arange(6.0)[:, None] - 2),
-        (sp.block_diag([np.ones((2, 2)), 1e6 * np.ones((3, 3)), [[0]]]), np.ones((6, 3))),
-        (np.eye(6, k=1), np.zeros((6, 80))),
-        (np.eye(6, k=1), 1e6 * np.arange(12.0).reshape(6, 2)),
-        (np.zeros((1, 1)), np.ones((1, 2))),
-    ],
-    ids=["no edges", "clique", "weighted components", "zero features", "huge features", "one node"],
-)
-def test_survives_degenerate_graphs(name, adjacency, features):
-    graph, declared = graphclust.Graph(adjacency, features), graphclust.get_method(name).declared
-    brief = {key: 3 for key in declared if key.endswith("epochs")} | {"separate_epochs": 1}
-    params = QUICK.get(name, {}) | {key: brief[key] for key in brief if key in declared}
-    for k in {1, min(2, graph.n_nodes), graph.n_nodes}:
-        result = graphclust.run(name, graph, k=k, params=params, track=False, quiet=True)
-        assert 1 <= result.clusters <= (6 if result.estimator.finds_k else k)
-        assert np.isfinite(list(result.metrics.values())).all()
-
-
-def finish(training):
-    while training.step().fraction < 1:
-        pass
-    return training.predict(), training.results()["embedding_"]
-
-
-@pytest.mark.parametrize("name", ITERATIVE)
-@pytest.mark.parametrize("moment", [0.2, 0.8])
-def test_resumes_to_the_same_result(name, moment, easy):
-    estimator = build(name, 3, **({"tolerance": 0} if name.endswith("dec") else {}))
-    whole = estimator.start(easy.graph)
-    while whole.step().fraction < moment:
-        pass
-    state, expected = whole.save(), finish(whole)
-    for forget in (False, True):
-        if forget:
-            memo.clear()
-        resumed = estimator.start(easy.graph)
-        resumed.predict()
-        resumed.load(state)
-        assert all(map(np.array_equal, finish(resumed), expected))
+def test_scores_stay_finite_on_degenerate_graphs():
+    for adjacency in (np.zeros((6, 6)), np.ones((6, 6)), np.eye(6, k=1), np.zeros((1, 1))):
+        for features in (np.zeros((len(adjacency), 80)), 1e6 * np.eye(len(adjacency))):
+            for k in {1, min(2, len(adjacency)), len(adjacency)}:
+                result = run("kmeans", graphclust.Graph(adjacency, features), k=k)
+                assert np.isfinite(list(result.metrics.values())).all()
 
 
 @pytest.mark.gpu

@@ -208,6 +208,7 @@ class Cells:
 
     def _hear_cell(self, cell: Cell, message: Message) -> str | None:
         assert cell.run is not None
+        cell.run.tag(message.tags)
         for report in message.reports:
             report.log_to(cell.run)
         if message.trace is not None:

@@ -76,6 +76,7 @@ class BenchConfig:
     trials: int | None = None
     objective: str | None = None
     gpus: int | None = None
+    trial_timeout: float | None = None
     metrics: list[str] = field(default_factory=list)
     reference: Any = None
 
@@ -100,7 +101,7 @@ class BenchConfig:
         return _build(self, changes)
 
 
-_SHARED = {"k", "params", "seed", "seeds", "trials", "gpus"}
+_SHARED = {"k", "params", "seed", "seeds", "trials", "gpus", "trial_timeout"}
 
 
 def read_bench_config(source: str | PathLike[str] | None) -> BenchConfig:

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from graphclust.data.writing import check_contents, check_output, replace_file, write_table
+from graphclust.data.writing import check_contents, check_output, write_table
 from graphclust.errors import TrialError, counted, unknown
 from graphclust.experiments.accounts import save_account
 from graphclust.experiments.benching.cells import Cells, Work, entry_tags
@@ -18,10 +18,12 @@ from graphclust.experiments.benching.entries import Entry, plan_entries
 from graphclust.experiments.benching.pictures import draw
 from graphclust.experiments.benching.results import BenchResult, Row
 from graphclust.experiments.console import Console
-from graphclust.experiments.resources import Machine, allocate_for, available
-from graphclust.experiments.running import open_tracker
+from graphclust.experiments.pool import Pool, open_pool
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS
-from graphclust.tracking.runs import Recorded, Run, digest
+from graphclust.storage import replace_bytes
+from graphclust.tracking.opening import open_tracker
+from graphclust.tracking.runs import Recorded, Run, Tracker, digest
+from graphclust.tracking.settings import find_settings
 
 DEFAULT_SEEDS = 3
 TEXT_FORMATS = {".md": "markdown", ".tex": "latex"}
@@ -40,6 +42,8 @@ def bench(
     metrics: str | Sequence[str] | None = None,
     reference: str | None = None,
     gpus: int | None = None,
+    address: str | None = None,
+    trial_timeout: float | str | None = None,
     name: str | None = None,
     force: bool = False,
     config: str | PathLike[str] | None = None,
@@ -69,13 +73,13 @@ def bench(
         Cells that an earlier bench of this name finished are not run again, unless `force`.
     out : path or list of paths, optional
         ``.csv``, ``.md`` or ``.tex`` files. Pictures are written beside the first.
-    k, objective, gpus, config, track, tracking_uri, quiet
+    k, objective, gpus, address, trial_timeout, config, track, tracking_uri, quiet
         As for `tune`.
     """
     saved = read_bench_config(config)
     asked = saved.updated(methods=methods, data=data, k=k, params=params, seed=seed, seeds=seeds)
     asked = asked.updated(trials=trials, objective=objective, gpus=gpus, name=name)
-    asked = asked.updated(metrics=metrics, reference=reference)
+    asked = asked.updated(metrics=metrics, reference=reference, trial_timeout=trial_timeout)
     outs = [] if out is None else [out] if isinstance(out, str | PathLike) else out
     paths, console = [check_output(each, (".csv", *TEXT_FORMATS)) for each in outs], Console(quiet)
     entries = plan_entries(asked, saved, console)
@@ -85,11 +89,24 @@ def bench(
     # A config's reference may be among the methods that were left out.
     if asked.reference not in (None, *names) and (reference or asked.methods == saved.methods):
         raise unknown("reference", asked.reference, names)
-    machine = available(any(e.job.method.uses_gpu for e in entries) or bool(asked.gpus))
-    if not allocate_for(machine, asked.gpus, [e.job for e in entries], 1).gpus and machine.gpus:
-        entries = [replace(entry, job=replace(entry.job, device="cpu")) for entry in entries]
+    with (
+        open_pool([e.job for e in entries], address, asked.gpus, asked.trial_timeout) as pool,
+        open_tracker(find_settings(tracking_uri) if track else None) as tracker,
+    ):
+        entries = [replace(entry, job=pool.placed(entry.job)) for entry in entries]
+        return _compute(asked, entries, force, paths, pool, tracker, console)
 
-    tracker = open_tracker(track, tracking_uri)
+
+def _compute(
+    asked: BenchConfig,
+    entries: Sequence[Entry],
+    force: bool,
+    paths: Sequence[Path],
+    pool: Pool,
+    tracker: Tracker,
+    console: Console,
+) -> BenchResult:
+    names = dict.fromkeys(entry.name for entry in entries)
     name = asked.name or f"bench-{datetime.now():%Y%m%d-%H%M%S}"
     tags = {"kind": "bench", "bench": name, "bench_digest": digest(name)}
     earlier = tracker.find("bench_digest", digest(name)) if asked.name and not force else []
@@ -104,7 +121,7 @@ def bench(
         plan = Cells(entries, fitted, asked.trials, wants, stored, record)
         console.say(f"Bench {name}: {counted(plan.remaining, 'fit')} to run.")
         if plan.remaining:
-            _carry_out(plan, machine, asked.gpus, console)
+            _carry_out(plan, pool, console)
         rows = [_row(work, stored, record) for work in plan.works]
         if all(row.error for row in rows):
             raise TrialError(f"Every cell failed. The first, {rows[0].name}: {rows[0].error}")
@@ -118,10 +135,7 @@ def bench(
     return result
 
 
-def _carry_out(plan: Cells, machine: Machine, gpus: int | None, console: Console) -> None:
-    # Imported late, so that a bench with nothing to run does not wait for Ray.
-    from graphclust.experiments.scheduling import schedule
-
+def _carry_out(plan: Cells, pool: Pool, console: Console) -> None:
     jobs = [work.entry.job for work in plan.works if not work.done]
     total = plan.remaining
     with ExitStack() as stack:
@@ -133,7 +147,7 @@ def _carry_out(plan: Cells, machine: Machine, gpus: int | None, console: Console
             show(1 - plan.remaining / total, f"{plan.remaining} fits to go")
 
         plan.on_end = announce
-        schedule(plan, machine, allocate_for(machine, gpus, jobs, total))
+        pool.schedule(plan, pool.allocate(jobs, total), console.say)
 
 
 def _row(work: Work, stored: Mapping[str, Recorded], record: Run) -> Row:
@@ -173,7 +187,7 @@ def _shown_metrics(asked: BenchConfig, entries: Sequence[Entry]) -> list[str]:
 def _publish(result: BenchResult, paths: Sequence[Path], record: Run) -> None:
     def write(path: Path) -> None:
         if kind := TEXT_FORMATS.get(path.suffix.lower()):
-            replace_file(path, partial(Path.write_bytes, data=result.to_text(kind).encode()))
+            replace_bytes(path, result.to_text(kind).encode())
         else:
             write_table(result.to_frame(), path)
 
@@ -181,8 +195,8 @@ def _publish(result: BenchResult, paths: Sequence[Path], record: Run) -> None:
         record.save(f"table{suffix}", write)
     save_account(record, result.account)
     for name, picture in result.pictures.items():
-        record.save(name, save := partial(Path.write_bytes, data=picture))
+        record.save(name, partial(Path.write_bytes, data=picture))
         for path in paths[:1]:
-            replace_file(path.with_name(f"{path.stem}-{name}"), save)
+            replace_bytes(path.with_name(f"{path.stem}-{name}"), picture)
     for path in paths:
         write(path)
