@@ -20,6 +20,7 @@ def generate(
     n_clusters: int = 4,
     *,
     degree: float = 6.0,
+    degree_spread: float = 0.7,
     homophily: float = 0.5,
     features: Literal["words", "gaussian"] | None = "words",
     n_features: int = 200,
@@ -33,7 +34,9 @@ def generate(
     ----------
     n_nodes, n_clusters : int
     degree : float
-        The mean degree, before repeated edges merge. Degrees are log-normal.
+        The mean degree, before repeated edges merge.
+    degree_spread : float
+        The σ of the log-normal expected degrees: 0 makes them equal, and 1.5 gives heavy tails.
     homophily : float
         The share of edges drawn inside a cluster; the rest are drawn from the whole graph.
     features : {"words", "gaussian", None}
@@ -63,7 +66,7 @@ def generate(
         # The first places keep their clusters, so that none is empty.
         uneven = np.searchsorted(ends / ends[-1], places / n_nodes, side="right")
         labels = np.where(places < n_clusters, labels, uneven)
-    adjacency = _edges(rng, labels, round(degree * n_nodes / 2), homophily)
+    adjacency = _edges(rng, labels, round(degree * n_nodes / 2), homophily, degree_spread)
     matrix = None
     if features == "words":
         matrix = _words(rng, labels, n_features, signal)
@@ -96,10 +99,10 @@ def block_model(sizes: Sequence[int], chances: ArrayLike) -> Dataset:
     return Dataset(Graph(sp.csr_array(np.triu(edges))), labels, name="blocks")
 
 
-def _edges(rng: np.random.Generator, labels: Labels, count: int, homophily: float) -> sp.csr_array:
+def _edges(rng: np.random.Generator, labels: Labels, count: int, homophily: float, spread: float) -> sp.csr_array:
     # Nodes lie along a line, cluster by cluster, each as long as its expected degree.
     n, order = len(labels), np.argsort(labels, kind="stable")
-    ends = np.cumsum(rng.lognormal(sigma=0.7, size=n))
+    ends = np.cumsum(rng.lognormal(sigma=spread, size=n))
     borders = np.concatenate([[0], ends[np.cumsum(np.bincount(labels)) - 1]])
 
     def node_at(points: NDArray[np.float64]) -> Labels:

@@ -1,5 +1,6 @@
 """Serving the MLflow UI on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -13,6 +14,11 @@ from graphclust.errors import GraphclustError, InputError
 from graphclust.tracking.settings import find_settings
 
 HOST = "127.0.0.1"
+# The UI's own default shows no parameter or metric. The address that is printed opens this view.
+VIEW = "graphclust"
+COLUMNS = ["attributes.`Dataset`", "params.`method`", "params.`k`", "tags.`kind`"]
+COLUMNS += [f"metrics.`{name}`" for name in ("score", "modularity", "nmi", "fit_seconds")]
+QUIET = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
@@ -29,18 +35,19 @@ def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
     from graphclust.tracking.mlflow_runs import MlflowTracker
 
     with MlflowTracker(settings) as tracker:
-        experiment_id = tracker.courier.experiment
+        experiment_id, view = tracker.courier.experiment, json.dumps({"selectedColumns": COLUMNS})
+        tracker.courier.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{VIEW}", view)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
     # The URI may hold a password, so it stays off the command line.
-    environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}
-    environment["MLFLOW_BACKEND_STORE_URI"] = settings.uri
+    environment = {**QUIET, **os.environ, "MLFLOW_BACKEND_STORE_URI": settings.uri}
     server = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     try:
         while server.poll() is None and not _answers(port):
             time.sleep(0.1)
         if server.poll() is None:
             address = f"http://{HOST}:{port}/#/experiments/{experiment_id}/runs"
+            address += f"?workflowType=machine_learning&viewStateShareKey={VIEW}"
             print(f"MLflow UI for {settings.shown}: {address}", flush=True)
         if status := server.wait():
             raise GraphclustError(f"The MLflow server stopped with status {status}.")

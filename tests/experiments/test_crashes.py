@@ -12,9 +12,16 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import pytest
 
 GRAPHCLUST = [sys.executable, "-m", "graphclust"]
 KILLS = int(os.environ.get("GRAPHCLUST_KILLS", 2))
+
+
+@pytest.fixture(scope="module")
+def orphans():
+    """The processes of killed commands, each with the time by which it must be gone."""
+    return {}
 
 
 def is_alive(process):
@@ -32,10 +39,10 @@ def steps_taken(trial):
     return sum(line.startswith(f"{trial['params']['ceiling']} {trial['seed']} ") for line in lines)
 
 
-def test_kills_at_random_moments_lose_and_repeat_nothing(toy, store, tmp_path):
+def test_kills_at_random_moments_lose_and_repeat_nothing(toy, store, tmp_path, orphans):
     command = [*GRAPHCLUST, "tune", toy("Climb"), "--name", "s", "--resume", "--seeds", "1", "-q"]
     command += ["-p", "pause=0.01", "-p", f"diary={tmp_path / 'diary'}", "--json"]
-    moments, kept, trials, orphans = random.Random(0), {}, 0, []
+    moments, kept, trials = random.Random(0), {}, 0
     for kill in range(KILLS):
         trials, known = trials + 6, len(ended_trials())
         with psutil.Popen([*command, "--trials", str(trials)]) as process:
@@ -44,9 +51,8 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(toy, store, tmp_path):
                 time.sleep(0.02)
             time.sleep(moments.uniform(0, 1.5 if kill % 3 < 2 else 12))
             with suppress(psutil.NoSuchProcess):
-                orphans += process.children(recursive=True)
+                orphans |= dict.fromkeys(process.children(recursive=True), time.monotonic() + 70)
                 process.kill()
-        killed = time.monotonic()
         kept = {n: (trial, steps_taken(trial)) for n, trial in ended_trials().items()} | kept
     resume = [*GRAPHCLUST, "resume", "s", "--trials", str(trials), "--json"]
     study = json.loads(subprocess.check_output(resume))
@@ -70,9 +76,6 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(toy, store, tmp_path):
         logged = Counter(m.step for m in client.get_metric_history(run.info.run_id, "loss/fit"))
         assert logged == Counter(range(1, now[number]["step"] + 1))
     assert orphans
-    while any(map(is_alive, orphans)) and time.monotonic() < killed + 70:
-        time.sleep(0.5)
-    assert not any(map(is_alive, orphans))
 
 
 def test_the_next_command_closes_the_run_of_a_killed_one(toy, store, cli):
@@ -119,3 +122,13 @@ def test_four_commands_started_at_once_in_an_empty_folder_succeed(toy, store):
     assert [process.wait() for process in processes] == [0] * 4
     runs = [run for kind in ("run", "study", "trial") for run in store().runs(kind)]
     assert [run.info.status for run in runs] == ["FINISHED"] * 6
+
+
+def test_no_process_outlives_a_killed_command(orphans):
+    """It comes last, so that the other tests run while Ray's agents take their minute to leave."""
+    if not orphans:
+        pytest.skip("needs the test that kills")
+    for process, deadline in orphans.items():
+        while is_alive(process):
+            assert time.monotonic() < deadline, process.cmdline()
+            time.sleep(0.5)
