@@ -109,8 +109,12 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError(f"{type(self).__name__} does not implement cluster().")
 
     def memory_needed(self, graph: Graph) -> int:
-        """Estimate a fit's peak bytes, which decides how many trials share a machine or GPU."""
+        """Estimate the bytes that a fit of the whole graph adds to its process."""
         return 64 * graph.n_edges + 16 * graph.n_nodes * min(graph.n_features, 1024)
+
+    def peak_memory(self, graph: Graph) -> int:
+        """`memory_needed`, less what the method saves by not working on the whole graph."""
+        return self.memory_needed(graph)
 
     def fit(self, graph: Any, y: None = None) -> Self:
         """Cluster a `Graph`, PyG ``Data``, networkx graph or adjacency matrix. `y` is ignored."""

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 
-from graphclust.graph import Graph, Labels
+from graphclust.graph import Graph, Labels, dense
 
 Vectors: TypeAlias = NDArray[np.floating[Any]]
 
@@ -19,6 +19,8 @@ Vectors: TypeAlias = NDArray[np.floating[Any]]
 # typical row's length is moved into this band, which spans the data of the methods' papers.
 ROW_LENGTHS = (1.0, 12.0)
 RESTARTS = 20
+# Centres gain little from more points than this.
+POINTS_PER_CLUSTER, FEWEST_POINTS = 1000, 20_000
 SPARE_VECTORS = 4
 
 
@@ -27,14 +29,14 @@ def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[
     features = graph.features
     assert features is not None
     if n_components >= min(features.shape):
-        n_components, features = min(features.shape), sp.csr_array(features).toarray()
+        n_components, features = min(features.shape), dense(features)
     if not sp.issparse(features):
         # scikit-learn centres after squaring, which loses a small spread around a large mean.
         features = features - features.mean(axis=0, dtype=np.float64).astype(np.float32)
-    if abs(features).max() == 0:
+    if features.min() == features.max() == 0:
         return np.zeros((graph.n_nodes, n_components), dtype=np.float32)
     components: NDArray[np.float32] = PCA(n_components, random_state=seed).fit_transform(features)
-    length = np.sqrt(np.square(components, dtype=np.float64).sum(axis=1).mean())
+    length = np.sqrt(np.einsum("ij,ij", components, components, dtype=np.float64) / len(components))
     return components * np.float32(np.clip(length, *ROW_LENGTHS) / length)
 
 
@@ -63,11 +65,19 @@ def leading_eigenvectors(
             # Once is not enough in float32, when the block lies nearly inside the basis.
             for _ in range(2):
                 block = block - basis[:, :done] @ (basis[:, :done].T @ block)
-                block = np.linalg.qr(block)[0]
+                block = _orthonormal(block)
             basis[:, done : done + width] = block
             image[:, done : done + width] = block = multiply(np.ascontiguousarray(block))
     rotation = np.linalg.eigh((basis.T @ image).astype(np.float64))[1][:, ::-1][:, :count]
     return basis @ rotation.astype(np.float32)
+
+
+def _orthonormal(block: Vectors) -> Vectors:
+    """A basis of the columns. Through their Gram matrix it is several times quicker than by QR."""
+    values, directions = np.linalg.eigh((block.T @ block).astype(np.float64))
+    if not values[0] > 1e-5 * values[-1]:
+        return np.linalg.qr(block)[0]
+    return block @ (directions / np.sqrt(values)).astype(np.float32)
 
 
 def k_means(
@@ -80,13 +90,15 @@ def k_means(
 ) -> Labels:
     """The clusters of the restart with the lowest inertia. Equal points may leave some empty.
 
-    With `sample`, the centres are fitted to that many of the points, unweighted.
+    The centres are fitted to `sample` of the points; by default 1,000 a cluster, or 20,000.
     """
+    sample = sample or max(FEWEST_POINTS, POINTS_PER_CLUSTER * (k or 0))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = KMeans(k, n_init=restarts, random_state=seed)
-        if sample is None or sample >= len(points):
+        if sample >= len(points):
             labels: Labels = model.fit_predict(points, sample_weight=weights)
         else:
             chosen = np.random.default_rng(seed).choice(len(points), sample, replace=False)
-            labels = model.fit(points[chosen]).predict(points)
+            model.fit(points[chosen], sample_weight=None if weights is None else weights[chosen])
+            labels = model.predict(points)
     return labels.astype(np.int64)

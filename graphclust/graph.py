@@ -99,6 +99,10 @@ class Graph:
         return f"Graph({self.n_nodes} nodes, {self.n_edges} edges, {self.n_features} features)"
 
 
+def dense(matrix: Matrix) -> NDArray[np.float32]:
+    return np.asarray(matrix.toarray() if isinstance(matrix, sp.sparray) else matrix)
+
+
 def as_graph(source: Any) -> Graph:
     """Convert a PyG ``Data``, a networkx graph or an adjacency matrix; labels are left behind.
 
@@ -171,4 +175,4 @@ def _encoded(features: Any, n_nodes: int) -> Matrix | None:
         raise InputError(f"The features hold {bad} NaN or infinite values; fill or drop them.")
     if np.count_nonzero(values) < SPARSE_BELOW * shape[0] * shape[1]:
         return matrix if sparse else _canonical(matrix)
-    return sp.csr_array(matrix).toarray() if sparse else matrix
+    return dense(matrix)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -24,8 +25,11 @@ def usable_cores() -> int:
 
 def usable_memory() -> float:
     """The most bytes that this process can come to hold, counting what it holds now."""
-    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
+    held = (process := psutil.Process()).memory_info()
+    limits = [psutil.virtual_memory().available + held.rss]
     limits += [2**20 * _slurm("MEM_PER_NODE"), 2**20 * _slurm("MEM_PER_CPU") * usable_cores()]
+    if sys.platform == "linux" and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        limits += [cap - held.vms + held.rss]
     for group in _groups("memory"):
         limits += _numbers(group, "memory.max", "memory.limit_in_bytes")
     return float(min(limits))

@@ -1,16 +1,26 @@
 """The plain autoencoder, which DEC, IDEC and SDCN also start from."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from graphclust import Choice, Float, Graph, Training, param
-from graphclust.nn import Adam, Autoencoder, EmbeddingTraining, NeuralClusterer, squared_error
+from graphclust.nn import (
+    Adam,
+    Autoencoder,
+    EmbeddingTraining,
+    NeuralClusterer,
+    Sampling,
+    squared_error,
+)
 
 ROWS_AT_ONCE = 2048
+MOST_NODES = 50_000
 
 
-class AE(NeuralClusterer):
+class AE(NeuralClusterer, Sampling):
     """K-means on the codes of an autoencoder of the features. It ignores the edges.
 
     Hinton and Salakhutdinov, Science 2006, as trained by Bo et al., WWW 2020.
@@ -21,6 +31,8 @@ class AE(NeuralClusterer):
     >>> AE(3, epochs=2, width=8).fit(generate(60, 3).graph).embedding_.shape
     (60, 10)
     """
+
+    prediction_share: ClassVar[float] = 1.0
 
     epochs: int = param(30, ge=1, search=Choice(15, 30, 60), doc="Passes over the nodes.")
     lr: float = param(1e-3, gt=0, search=Float(2e-4, 3e-3, log=True), doc="Learning rate.")
@@ -38,8 +50,13 @@ class AE(NeuralClusterer):
     def start(self, graph: Graph) -> Training:
         return AutoencoderTraining(self, graph)
 
+    def is_too_large(self, graph: Graph) -> bool:
+        """Batches bound the memory, but thirty passes over a million nodes would take an hour."""
+        return graph.n_nodes > MOST_NODES or super().is_too_large(graph)
+
     def memory_needed(self, graph: Graph) -> int:
-        return 60 * (self.width + ROWS_AT_ONCE // 8) * (graph.n_features + 5 * self.width)
+        weights = 60 * (self.width + ROWS_AT_ONCE // 8) * (graph.n_features + 5 * self.width)
+        return weights + 40 * self.code_size * graph.n_nodes
 
 
 class CodeTraining(EmbeddingTraining):

@@ -80,15 +80,20 @@ class AttentionEncoder(nn.Module):
 
     def __init__(self, method: LinkClusterer, graph: Graph, owner: EmbeddingTraining) -> None:
         super().__init__()
-        looped, generator = with_loops(graph), owner.init_generator
-        self.links, self.inputs = Pattern(looped, owner.device), owner.constant(owner.features)
-        self.proximity = owner.dense(proximity(looped))
+        generator = owner.init_generator
+        self.graph: Graph | None = None
         self.first = glorot(graph.n_features, method.hidden, generator, GAIN)
         self.second = glorot(method.hidden, method.code_size, generator, GAIN)
         self.attention = nn.ParameterList(
             torch.cat([glorot(width, 1, generator, GAIN).detach() for _ in range(2)], dim=1)
             for width in (method.hidden, method.code_size)
         )
+
+    def see(self, owner: EmbeddingTraining) -> None:
+        looped = with_loops(owner.graph)
+        self.links, self.inputs = Pattern(looped, owner.device), owner.constant(owner.features)
+        self.proximity = owner.dense(proximity(looped))
+        self.graph = owner.graph
 
     def forward(self) -> Tensor:
         hidden = self.attend(self.inputs @ self.first, self.attention[0])
@@ -109,6 +114,11 @@ class AttentionTraining(EmbeddingTraining):
         self.method = method
         self.encoder = encoder or AttentionEncoder(method, graph, self).to(self.device)
         self.optimiser = Adam(self.encoder.parameters(), method.lr, method.weight_decay)
+        self.see(self.graph)
+
+    def see(self, graph: Graph) -> None:
+        if self.encoder.graph is not graph:
+            self.encoder.see(self)
 
     def train_epoch(self) -> dict[str, Tensor]:
         links = self.reconstruction(self.embed())

@@ -11,6 +11,8 @@ from graphclust.nn import Adam, Momentum, Optimiser, divergence, sharpened, squa
 
 from .ae import AE, CodeTraining
 
+GPU_CHECK_EVERY = 5
+
 
 class PretrainedAE(AE):
     """A method that starts from a trained `AE`, and from k-means on its codes."""
@@ -36,6 +38,7 @@ class CentredTraining(CodeTraining):
     def __init__(self, method: PretrainedAE, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph)
         self.method, self.autoencoder = method, pretrained.autoencoder
+        self.see(self.graph)
         self.centres = self.initial_centres()
 
     def memberships(self) -> Tensor:
@@ -70,6 +73,8 @@ class DECTraining(CentredTraining):
     def __init__(self, method: DEC, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph, pretrained)
         self.optimiser = self.make_optimiser(method.lr)
+
+    def see(self, graph: Graph) -> None:
         self._log_q: Tensor | None = None
 
     def make_optimiser(self, lr: float) -> Optimiser:
@@ -80,7 +85,9 @@ class DECTraining(CentredTraining):
         losses = self.in_batches(self.method.batch_size, partial(self.update, sharpened(before)))
         self._log_q = None
         moved = (self.log_q().argmax(dim=1) != before.argmax(dim=1)).float().mean()
-        self.converged = bool(moved < self.method.tolerance)
+        # Reading the value makes a GPU wait.
+        if self.method.tolerance and (moved.is_cpu or (self.epoch + 1) % GPU_CHECK_EVERY == 0):
+            self.converged = bool(moved < self.method.tolerance)
         return losses | {"moved": moved}
 
     def update(self, target: Tensor, nodes: Tensor) -> dict[str, Tensor]:

@@ -15,6 +15,7 @@ from graphclust.nn import (
     EmbeddingTraining,
     NeuralClusterer,
     Pattern,
+    Sampling,
     affine,
     divergence,
     glorots,
@@ -28,7 +29,7 @@ from graphclust.propagation import row_normalised, with_loops
 BATCH_SIZE = 256
 
 
-class FusedAutoencoders(NeuralClusterer):
+class FusedAutoencoders(NeuralClusterer, Sampling):
     """DFCN's pretraining: each autoencoder on its own code, and then both on the fused code."""
 
     lr: float = param(1e-4, gt=0, search=Float(3e-5, 1e-3, log=True), doc="Learning rate.")
@@ -78,20 +79,20 @@ class Network(nn.Module):
 
     def __init__(self, method: FusedAutoencoders, graph: Graph, owner: EmbeddingTraining) -> None:
         super().__init__()
-        mean = row_normalised(with_loops(graph))
-        components = method.stage(principal_components, graph, n_components=method.pca_dim)
-        self.links, self.link_values = Pattern(mean, owner.device), owner.dense(mean.data)
-        self.mean, self.dtype = owner.constant(mean), owner.dtype
-        self.features, self.mean_features = owner.dense(components), owner.dense(mean @ components)
-        outer, generator = (
-            [components.shape[1], method.width, 2 * method.width],
-            owner.init_generator,
-        )
+        self.components = method.stage(principal_components, graph, n_components=method.pca_dim)
+        outer = [self.components.shape[1], method.width, 2 * method.width]
+        self.dtype, generator = owner.dtype, owner.init_generator
         self.plain = Autoencoder(
             [*outer, 4 * method.width, method.code_size], generator, "leaky_relu"
         )
         self.graph = glorots([*outer, method.code_size, *outer[::-1]], generator)
         self.beta = nn.Parameter(torch.zeros(()))
+
+    def see(self, owner: EmbeddingTraining) -> None:
+        mean, components = row_normalised(with_loops(owner.graph)), self.components[owner.nodes]
+        self.links, self.link_values = Pattern(mean, owner.device), owner.dense(mean.data)
+        self.mean = owner.constant(mean)
+        self.features, self.mean_features = owner.dense(components), owner.dense(mean @ components)
 
     def plain_code(self) -> Tensor:
         """Z_A."""
@@ -152,6 +153,10 @@ class FusionTraining(EmbeddingTraining):
         self.plain_optimiser = Adam(self.network.plain.parameters(), method.lr)
         self.graph_optimiser = Adam(self.network.graph.parameters(), method.lr)
         self.optimiser = Adam(self.network.parameters(), method.lr)
+        self.see(self.graph)
+
+    def see(self, graph: Graph) -> None:
+        self.network.see(self)
 
     def train_epoch(self) -> dict[str, Tensor]:
         if self.epoch < self.method.separate_epochs:

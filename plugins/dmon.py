@@ -9,13 +9,14 @@ from graphclust.nn import (
     Constant,
     EmbeddingTraining,
     NeuralClusterer,
+    Sampling,
     glorot,
     log_softmax,
 )
 from graphclust.propagation import symmetrically_normalised, with_loops
 
 
-class DMoN(NeuralClusterer):
+class DMoN(NeuralClusterer, Sampling):
     """One graph convolution whose soft clusters maximise modularity.
 
     Tsitsulin, Palowitch, Perozzi and Müller, "Graph Clustering with Graph Neural Networks",
@@ -62,15 +63,18 @@ class DMoNTraining(EmbeddingTraining):
         super().__init__(method, graph)
         assert self.k is not None
         self.method, hidden = method, method.hidden
-        shares = graph.adjacency / (graph.adjacency.sum() or 1)
-        self.shares, self.degrees = self.constant(shares), self.dense(shares.sum(axis=1))
-        self.smooth = self.constant(symmetrically_normalised(with_loops(graph)))
-        self.inputs = self.constant(self.features)
+        self.see(self.graph)
         head = nn.init.orthogonal_(torch.empty(hidden, self.k), generator=self.init_generator)
         weights = {"layer": glorot(graph.n_features, hidden, self.init_generator), "head": head}
         weights |= {"skip": torch.ones(hidden), "bias": torch.zeros(hidden)}
         self.weights = nn.ParameterDict(weights | {"head_bias": torch.zeros(self.k)})
         self.optimiser = Adam(self.weights.to(self.device).parameters(), method.lr)
+
+    def see(self, graph: Graph) -> None:
+        shares = graph.adjacency / (graph.adjacency.sum() or 1)
+        self.shares, self.degrees = self.constant(shares), self.dense(shares.sum(axis=1))
+        self.smooth = self.constant(symmetrically_normalised(with_loops(graph)))
+        self.inputs = self.constant(self.features)
 
     def train_epoch(self) -> dict[str, Tensor]:
         logits, kept = self.logits(), 1 - self.method.dropout

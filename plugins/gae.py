@@ -12,6 +12,7 @@ from graphclust.nn import (
     EmbeddingTraining,
     NeuralClusterer,
     Pattern,
+    Sampling,
     glorots,
     link_loss,
     product,
@@ -22,7 +23,7 @@ from graphclust.propagation import symmetrically_normalised, with_loops
 MAX_LOG_SIGMA = 10
 
 
-class LinkClusterer(NeuralClusterer):
+class LinkClusterer(NeuralClusterer, Sampling):
     """A two-layer encoder that is trained on `link_loss`."""
 
     hidden: int = param(256, ge=1, search=Choice(32, 128, 256), doc="Units of the hidden layer.")
@@ -66,14 +67,17 @@ class VGAE(GAE):
 class GAETraining(EmbeddingTraining):
     def __init__(self, method: GAE, graph: Graph) -> None:
         super().__init__(method, graph)
-        looped = with_loops(graph)
-        smooth = symmetrically_normalised(looped)
-        self.method, self.links = method, Pattern(looped, self.device)
-        self.smooth, self.inputs = self.constant(smooth), self.constant(smooth, self.features)
+        self.method = method
+        self.see(self.graph)
         self.encoder = glorots([graph.n_features, method.hidden], self.init_generator)
         for _ in range(1 + method.variational):
             self.encoder += glorots([method.hidden, method.code_size], self.init_generator)
         self.optimiser = Adam(self.encoder.to(self.device).parameters(), method.lr)
+
+    def see(self, graph: Graph) -> None:
+        looped = with_loops(graph)
+        smooth, self.links = symmetrically_normalised(looped), Pattern(looped, self.device)
+        self.smooth, self.inputs = self.constant(smooth), self.constant(smooth, self.features)
 
     def train_epoch(self) -> dict[str, Tensor]:
         codes, prior = self.sample()

@@ -8,13 +8,13 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from graphclust import Choice, Float, Graph, Training, param
 from graphclust.diffusion import pagerank
-from graphclust.nn import Adam, EmbeddingTraining, NeuralClusterer, glorot, product
+from graphclust.nn import Adam, EmbeddingTraining, NeuralClusterer, Sampling, glorot, product
 from graphclust.propagation import symmetrically_normalised, with_loops
 
 CHECK_EVERY = 10
 
 
-class MVGRL(NeuralClusterer):
+class MVGRL(NeuralClusterer, Sampling):
     """K-means on codes that tell a node's graph view and diffusion view from shuffled ones.
 
     Hassani and Khasahmadi, "Contrastive Multi-View Representation Learning on Graphs", ICML 2020.
@@ -89,6 +89,13 @@ class MVGRLTraining(EmbeddingTraining):
     def __init__(self, method: MVGRL, graph: Graph) -> None:
         super().__init__(method, graph)
         self.method = method
+        self.encoders = Encoders(graph.n_features, method.hidden, self.init_generator)
+        self.best = Best(self.encoders).to(self.device)
+        self.optimiser = Adam(self.encoders.to(self.device).parameters(), method.lr)
+        self.see(self.graph)
+
+    def see(self, graph: Graph) -> None:
+        method = self.method
         self.inputs = self.constant(
             normalize(self.features, "l1") if method.unit_rows else self.features
         )
@@ -96,9 +103,6 @@ class MVGRLTraining(EmbeddingTraining):
             self.constant(symmetrically_normalised(with_loops(graph, loops=2))),
             self.constant(pagerank(graph, method.restart, method.diffusion_size)),
         )
-        self.encoders = Encoders(graph.n_features, method.hidden, self.init_generator)
-        self.best = Best(self.encoders).to(self.device)
-        self.optimiser = Adam(self.encoders.to(self.device).parameters(), method.lr)
 
     def train_epoch(self) -> dict[str, Tensor]:
         order = torch.randperm(self.features.shape[0], generator=self.generator, device=self.device)

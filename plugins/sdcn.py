@@ -33,6 +33,8 @@ class SDCN(PretrainedAE):
     (60, 10)
     """
 
+    prediction_share = 0.7
+
     epochs: int = param(50, ge=1, doc="Full-batch epochs after pretraining.")
     lr: float = param(1e-3, gt=0, search=Float(1e-4, 2e-3, log=True), doc="Learning rate.")
     alpha: float = param(0.1, ge=0, search=Float(0.01, 1, log=True), doc="Weight of KL(P‖Q).")
@@ -59,13 +61,15 @@ class SDCNQTraining(CentredTraining):
     def __init__(self, method: SDCN, graph: Graph, pretrained: CodeTraining) -> None:
         super().__init__(method, graph, pretrained)
         assert self.k is not None
+        self.branch = glorots([*method.widths(graph), self.k], self.init_generator).to(self.device)
+        modules = self.autoencoder, self.centres, self.branch
+        self.optimiser = Adam(chain(*(module.parameters() for module in modules)), method.lr)
+
+    def see(self, graph: Graph) -> None:
         mean = row_normalised(with_loops(graph))
         self.mean, self.mean_features = self.constant(mean), self.constant(mean, self.features)
         self.target = self.dense(self.features)
         self.inputs = self.target.to(self.dtype)
-        self.branch = glorots([*method.widths(graph), self.k], self.init_generator).to(self.device)
-        modules = self.autoencoder, self.centres, self.branch
-        self.optimiser = Adam(chain(*(module.parameters() for module in modules)), method.lr)
 
     def train_epoch(self) -> dict[str, Tensor]:
         layers = self.autoencoder.encoder.activations(self.inputs)

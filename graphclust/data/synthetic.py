@@ -99,7 +99,9 @@ def block_model(sizes: Sequence[int], chances: ArrayLike) -> Dataset:
     return Dataset(Graph(sp.csr_array(np.triu(edges))), labels, name="blocks")
 
 
-def _edges(rng: np.random.Generator, labels: Labels, count: int, homophily: float, spread: float) -> sp.csr_array:
+def _edges(
+    rng: np.random.Generator, labels: Labels, count: int, homophily: float, spread: float
+) -> sp.csr_array:
     # Nodes lie along a line, cluster by cluster, each as long as its expected degree.
     n, order = len(labels), np.argsort(labels, kind="stable")
     ends = np.cumsum(rng.lognormal(sigma=spread, size=n))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
+from graphclust.experiments.fitting_in import bytes_needed, refuse_unless_it_fits
 from graphclust.experiments.job import Job
 from graphclust.experiments.orders import Plan
 from graphclust.experiments.resources import Allocation, Machine, allocate, this_machine
@@ -26,9 +27,13 @@ class Pool:
 
     def allocate(self, jobs: Sequence[Job], trials: float, ended: int = 0) -> Allocation:
         """An allocation in which any of `jobs` can run, for a plan of `trials` fits."""
-        most = max(job.estimator(0).memory_needed(job.dataset.graph) for job in jobs)
+        most = max(map(bytes_needed, jobs))
         uses_gpu = any(job.method.uses_gpu for job in jobs)
         return allocate(self.machines, self.gpus, uses_gpu, most, trials, ended)
+
+    def check_room(self, *jobs: Job) -> None:
+        for job in jobs:
+            refuse_unless_it_fits(job, max(machine.ram_bytes for machine in self.machines))
 
     def placed(self, job: Job) -> Job:
         """The job, kept off any GPUs that there are if it may use none."""

@@ -70,6 +70,7 @@ def resume(
         address, gpus = address or saved["address"], saved["gpus"] if gpus is None else asked.gpus
         timeout = asked.trial_timeout or saved["trial_timeout"]
         pool = stack.enter_context(open_pool(search.jobs, address, gpus, timeout))
+        pool.check_room(*search.jobs)
         settings = _store(saved["tracking"], tracking_uri)
         tracker = stack.enter_context(open_tracker(settings))
         tracker.recall("study_key", search.key)

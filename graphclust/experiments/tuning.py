@@ -117,6 +117,7 @@ def tune(
     title = name or f"{search.as_one()[0].title}-{stamp}"
     with ExitStack() as stack:
         pool = stack.enter_context(open_pool(search.jobs, address, asked.gpus, asked.trial_timeout))
+        pool.check_room(*search.jobs)
         journal = stack.enter_context(StudyFolder.create(title) if track or name else Journal())
         journal.describe(resuming.description(search, pool, address, outputs, settings))
         try:

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 
-from graphclust.graph import Graph, Labels, Matrix
+from graphclust.graph import Graph, Labels, Matrix, dense
 
 PSEUDO_COUNT = 0.1
 # Each cluster is taken to have seen each word this often, plus this share of its mean count.
@@ -56,18 +56,23 @@ def split_features(features: Matrix) -> tuple[Matrix, Table]:
     One with heavy tails is first replaced by the normal scores of its ranks.
     """
     is_word = word_columns(features)
-    numbers = features[:, ~is_word]
-    numbers = _standardised(numbers if isinstance(numbers, np.ndarray) else numbers.toarray())
-    heavy = np.square(np.square(numbers)).mean(axis=0) > 6
+    numbers = features[:, ~is_word] if is_word.any() else features
+    numbers = _standardised(dense(numbers))
+    heavy = np.einsum("ij,ij,ij,ij->j", *[numbers] * 4) > 6 * len(numbers)
     ranks = rankdata(numbers[:, heavy], axis=0)
     numbers[:, heavy] = _standardised(ndtri(ranks / (len(ranks) + 1)))
     return features if is_word.all() else features[:, is_word], numbers
 
 
 def _standardised(columns: Table) -> Table:
-    centred = columns - columns.mean(axis=0, dtype=np.float64)
-    spread = centred.std(axis=0)
-    return np.asarray(centred / np.where(spread > 0, spread, 1), dtype=np.float32)
+    """Sums are in float64, but there is no copy in it."""
+    result = (columns - columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)).astype(
+        np.float32, copy=False
+    )
+    result -= result.mean(axis=0, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", result, result, dtype=np.float64) / len(result))
+    result /= np.where(spread > 0, spread, 1).astype(np.float32)
+    return result
 
 
 def _decorrelated(numbers: Table) -> Table:
@@ -77,7 +82,7 @@ def _decorrelated(numbers: Table) -> Table:
     count = min(MAX_NUMBERS, max(8, len(numbers) // 5), *numbers.shape)
     model = PCA(count, random_state=0)
     components = model.fit_transform(numbers)
-    return _standardised(components[:, model.explained_variance_ > 1e-2])
+    return _standardised(components[:, : np.count_nonzero(model.explained_variance_ > 1e-2)])
 
 
 class FeatureModel:
@@ -92,7 +97,6 @@ class FeatureModel:
         used = held.sum(axis=0) > 0
         self._words = held if used.all() else held[:, used]
         self._lengths, self._numbers = held.sum(axis=1)[:, None], _decorrelated(numbers)
-        self._squares = np.square(self._numbers)
 
     def evidence(self, members: Table) -> Table:
         """log P(a node's features | cluster), with the node left out of its cluster's fit."""
@@ -121,7 +125,7 @@ class FeatureModel:
         # The columns have unit variance, of which this much is left inside the clusters.
         precision = 1 / np.maximum(1 - np.square(means) @ (sizes + 1) / len(members), 0.05)
         products = self._numbers @ (means * precision[:, None])
-        lengths = (self._squares @ precision)[:, None]
+        lengths = np.einsum("ij,ij,j->i", self._numbers, self._numbers, precision)[:, None]
         distances = lengths - 2 * products + precision @ np.square(means)
         # Taking a node out of its cluster moves the mean away from it by this factor.
         stretch = np.square(sizes / (sizes - members))

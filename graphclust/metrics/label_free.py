@@ -31,11 +31,14 @@ class Scorer:
     """
 
     def __init__(self, graph: Graph) -> None:
-        adjacency = graph.adjacency.astype(np.float64)
-        self._edges = sp.triu(adjacency, format="coo")
-        self._degrees = adjacency.sum(axis=1)
+        edges = self._edges = sp.triu(graph.adjacency, format="coo")
+        edges.data = edges.data.astype(np.float64)
+        self._degrees, squares = (
+            np.add(*(np.bincount(end, weights, graph.n_nodes) for end in edges.coords))
+            for weights in (edges.data, np.square(edges.data))
+        )
         # A random graph of mean degree d can be cut to a modularity of about 1/√d.
-        self._chance = np.sqrt(adjacency.power(2).sum(axis=1)).sum() / (self._degrees.sum() or 1)
+        self._chance = np.sqrt(squares).sum() / (self._degrees.sum() or 1)
         self._predictability = Predictability(graph)
 
     def __call__(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
@@ -66,9 +69,12 @@ class Scorer:
     def _structure(self, groups: Labels, count: int) -> tuple[float, float]:
         volumes = np.bincount(groups, self._degrees)
         total = volumes.sum()
-        source, target = groups[self._edges.row], groups[self._edges.col]
-        crossing = self._edges.data * (source != target)
-        cuts = np.add(*(np.bincount(end, crossing, len(volumes)) for end in (source, target)))
+        # In the narrowest type, the groups of a million nodes stay in the cache.
+        source, target = map(
+            groups.astype(np.min_scalar_type(len(volumes))).take, self._edges.coords
+        )
+        inside = np.bincount(source, self._edges.data * (source == target), len(volumes))
+        cuts = np.maximum(volumes - 2 * inside, 0)
         modularity = 1 - cuts.sum() / total - np.square(volumes / total).sum() if total else 0.0
         smaller = np.minimum(volumes, total - volumes)
         defined = (smaller > 0) & (np.arange(len(volumes)) < count)

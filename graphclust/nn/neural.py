@@ -5,17 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from graphclust.embedding import RESTARTS, k_means
-from graphclust.graph import Graph, Matrix
+from graphclust.graph import Graph, Matrix, dense
 from graphclust.nn.hardware import Precision, compute_dtype
+from graphclust.nn.sampled import GraphTraining
 from graphclust.nn.self_training import Centres
 from graphclust.nn.sparse import Constant
-from graphclust.nn.training import TorchTraining
 from graphclust.params import param
 from graphclust.training import IterativeClusterer
 
@@ -32,22 +31,25 @@ class NeuralClusterer(IterativeClusterer):
     )
 
 
-class EmbeddingTraining(TorchTraining):
+class EmbeddingTraining(GraphTraining):
     """Predicts by k-means on `embed`, unless a subclass gives `memberships`.
 
     Attributes
     ----------
-    features : ndarray or scipy.sparse.csr_array
     dtype : torch.dtype
         For arrays as wide as a layer. Weights, codes and losses are float32.
     """
 
     def __init__(self, method: NeuralClusterer, graph: Graph) -> None:
-        super().__init__(method)
-        assert graph.features is not None
-        self.features: Matrix = graph.features
+        super().__init__(method, graph)
         self.k, self.seed = method.n_clusters, method.random_state
         self.dtype = compute_dtype(method.precision, self.device)
+
+    @property
+    def features(self) -> Matrix:
+        """Of the graph that is in view."""
+        assert self.graph.features is not None
+        return self.graph.features
 
     @abstractmethod
     def embed(self) -> Tensor:
@@ -61,8 +63,7 @@ class EmbeddingTraining(TorchTraining):
         return Constant(*factors, device=self.device, dtype=self.dtype)
 
     def dense(self, matrix: Matrix) -> Tensor:
-        array = sp.csr_array(matrix).toarray() if sp.issparse(matrix) else matrix
-        return torch.tensor(array, dtype=torch.float32, device=self.device)
+        return torch.tensor(dense(matrix), dtype=torch.float32, device=self.device)
 
     def normal(self, like: Tensor) -> Tensor:
         """Standard normal noise."""
@@ -89,7 +90,9 @@ class EmbeddingTraining(TorchTraining):
         return Centres(codes, clusters, self.k)
 
     @torch.no_grad()
-    def predict(self) -> NDArray[Any]:
+    def predict(self) -> NDArray[Any] | None:
+        if not self.turn_to_whole():
+            return None
         memberships = self.memberships()
         values = (self.embed() if memberships is None else memberships).float().cpu().numpy()
         if not np.isfinite(values).all():
@@ -101,5 +104,7 @@ class EmbeddingTraining(TorchTraining):
 
     @torch.no_grad()
     def results(self) -> dict[str, Any]:
+        self.turn_to_whole()
         found = {"embedding_": self.embed(), "probabilities_": self.memberships()}
-        return {name: v.float().cpu().numpy() for name, v in found.items() if v is not None}
+        arrays = {name: v.float().cpu().numpy() for name, v in found.items() if v is not None}
+        return super().results() | arrays

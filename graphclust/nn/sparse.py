@@ -38,11 +38,13 @@ class Pattern:
             raise ValueError("Sort the matrix's indices, so that its values are in CSR order.")
         self.size: int = matrix.shape[0]
         rows = np.repeat(np.arange(self.size), np.diff(matrix.indptr))
-        mirror = np.argsort(matrix.indices, kind="stable")
+        # Transposing is a counting sort, far quicker than argsort.
+        places = np.arange(len(matrix.indices))
+        mirror = sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape).tocsc().data
         if not np.array_equal(rows[mirror], matrix.indices):
             raise ValueError("The pattern must be symmetric.")
         self.offsets, self.rows, self.cols, self.mirror = (
-            torch.tensor(array, dtype=torch.int64, device=device)
+            torch.as_tensor(array.astype(np.int64), device=device)
             for array in (matrix.indptr, rows, matrix.indices, mirror)
         )
 

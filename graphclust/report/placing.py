@@ -8,19 +8,25 @@ from sklearn.preprocessing import normalize
 
 from graphclust.embedding import Vectors
 from graphclust.graph import Graph, Labels
+from graphclust.sampling import subgraph, walked
 from graphclust.selection.threads import side_by_side
 from graphclust.selection.views import Views, principal, smoothed
 
 NODES, WIDTH = 1500, 16
+# The views of a larger graph are taken from a part of it.
+MOST_NODES = 30_000
 
 
 @side_by_side()
 def sample_points(graph: Graph, labels: Labels, embedding: Vectors | None) -> dict[str, Any]:
     """From the method's embedding, or else the view of the graph that its clusters follow more."""
+    if embedding is None and graph.n_nodes > MOST_NODES:
+        part = walked(graph, MOST_NODES, np.random.default_rng(0))
+        graph, labels = subgraph(graph, part), labels[part]
     nodes = np.random.default_rng(0).permutation(graph.n_nodes)[:NODES]
     groups = labels[nodes]
     if embedding is not None:
-        points = np.asarray(embedding, dtype=np.float32)[nodes]
+        points = np.asarray(embedding)[nodes].astype(np.float32)
         options = {"the method's embedding": points}
     else:
         views = Views(graph, 0)

@@ -9,11 +9,13 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from graphclust.embedding import Vectors, k_means, leading_eigenvectors
-from graphclust.graph import Graph, Labels, Matrix
+from graphclust.graph import Graph, Labels, Matrix, dense
 from graphclust.metrics.evidence import FeatureModel, split_features, unit_weights
 from graphclust.propagation import row_normalised, with_loops
 
 COMPONENTS = 128
+# Past this many nodes and tenths of edges, searches try fewer things on fewer columns.
+LARGE, COMPONENTS_IF_LARGE = 250_000, 32
 # Up to this many dense columns, their Gram matrix is quicker than a randomised SVD.
 GRAM_COLUMNS = 1024
 
@@ -21,8 +23,9 @@ GRAM_COLUMNS = 1024
 class Views:
     """What the candidates for one graph share, each computed when it is first asked for."""
 
-    def __init__(self, graph: Graph, seed: int) -> None:
-        self.graph, self.seed = graph, seed
+    def __init__(self, graph: Graph, seed: int, k: int = 0) -> None:
+        self.graph, self.seed, self.large = graph, seed, is_large(graph)
+        self._width = min(COMPONENTS, max(COMPONENTS_IF_LARGE, 2 * k)) if self.large else COMPONENTS
         self.adjacency = unit_weights(graph)
         self.walk = row_normalised(with_loops(graph))
         self._split = None if graph.features is None else split_features(graph.features)
@@ -44,8 +47,10 @@ class Views:
         2013). Those of its square also find groups that link to each other, not to themselves.
         """
         degrees = self.adjacency.sum(axis=1)
-        scale = sp.diags_array(1 / np.sqrt(degrees + (degrees.mean() or 1)))
-        operator = sp.csr_array(scale @ self.adjacency @ scale)
+        scale, operator = 1 / np.sqrt(degrees + (degrees.mean() or 1)), self.adjacency.copy()
+        operator.data *= np.repeat(scale, np.diff(operator.indptr)) * scale[operator.indices]
+
+        depth = 5 if self.large else 7
 
         def multiply(block: Vectors) -> Vectors:
             if squared:
@@ -55,7 +60,7 @@ class Views:
                 block = operator @ block + 0.3 * block
             return block
 
-        return leading_eigenvectors(multiply, len(degrees), width, self.seed, depth=7)
+        return leading_eigenvectors(multiply, len(degrees), width, self.seed, depth)
 
     def partition(self, points: Vectors, k: int) -> Labels:
         """A quick k-means of the rows at unit length."""
@@ -67,7 +72,7 @@ class Views:
             return None
         words, numbers = self._split
         if not self.has_words:
-            return _leading(numbers, self.seed)
+            return _leading(numbers, self._width, self.seed)
         holders = (words != 0).sum(axis=0)
         if by_rarity:
             words = words * (1 + np.log((1 + len(numbers)) / (1 + holders))).astype(np.float32)
@@ -76,7 +81,11 @@ class Views:
             # A number weighs as much as one of a typical node's words.
             scaled = numbers / np.float32(np.sqrt(max(1, holders.sum() / len(numbers))))
             rows = sp.hstack([sp.csr_array(rows), scaled], format="csr")
-        return _leading(rows, self.seed)
+        return _leading(rows, self._width, self.seed)
+
+
+def is_large(graph: Graph) -> bool:
+    return graph.n_nodes + graph.n_edges / 10 > LARGE
 
 
 def smoothed(operator: sp.csr_array, base: Vectors, hops: Sequence[int]) -> dict[int, Vectors]:
@@ -101,13 +110,13 @@ def principal(points: Vectors, width: int, whiten: bool = False) -> Vectors:
     return np.asarray(centred @ directions[:, ::-1][:, :width].astype(np.float32))
 
 
-def _leading(matrix: Matrix, seed: int) -> Vectors:
-    """The rows, along at most 128 leading singular vectors."""
-    if matrix.shape[1] <= COMPONENTS:
-        return np.asarray(sp.csr_array(matrix).toarray() if sp.issparse(matrix) else matrix)
+def _leading(matrix: Matrix, width: int, seed: int) -> Vectors:
+    """The rows, along at most `width` leading singular vectors."""
+    if matrix.shape[1] <= width:
+        return dense(matrix)
     if not sp.issparse(matrix) and matrix.shape[1] <= GRAM_COLUMNS:
-        directions = np.linalg.eigh(matrix.T @ matrix)[1][:, : -COMPONENTS - 1 : -1]
+        directions = np.linalg.eigh(matrix.T @ matrix)[1][:, : -width - 1 : -1]
     else:
-        count = min(COMPONENTS, matrix.shape[0])
+        count = min(width, matrix.shape[0])
         directions = randomized_svd(matrix, count, n_iter=3, random_state=seed)[2].T
     return np.asarray(matrix @ np.ascontiguousarray(directions))

@@ -36,7 +36,9 @@ def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
 
     with MlflowTracker(settings) as tracker:
         experiment_id, view = tracker.courier.experiment, json.dumps({"selectedColumns": COLUMNS})
-        tracker.courier.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{VIEW}", view)
+        tracker.courier.client.set_experiment_tag(
+            experiment_id, f"mlflow.sharedViewState.{VIEW}", view
+        )
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
     # The URI may hold a password, so it stays off the command line.

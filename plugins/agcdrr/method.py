@@ -11,23 +11,25 @@ from graphclust import Choice, Float, Graph, param
 from graphclust.embedding import principal_components
 from graphclust.nn import (
     Adam,
+    GraphTraining,
     NeuralClusterer,
     Pattern,
-    TorchTraining,
+    Sampling,
     compute_dtype,
+    product,
     resolve_device,
 )
 from graphclust.propagation import with_loops
 
 from .inputs import InputGraph, diffused
 from .losses import disagreement, latent_redundancy
-from .networks import ClusteringNetwork, EdgeLearner, hidden, two_hops
+from .networks import ClusteringNetwork, EdgeLearner, encode, hidden, pieces, two_hops
 
 # Without the adversary, each epoch keeps an edge with this probability.
 RANDOM_KEEP = 0.8
 
 
-class AGCDRR(NeuralClusterer):
+class AGCDRR(NeuralClusterer, Sampling):
     """Contrast the graph with a view whose edges an adversary learns to drop.
 
     Gong, Zhou, Tu and Liu, "Attributed Graph Clustering with Dual Redundancy Reduction",
@@ -52,6 +54,7 @@ class AGCDRR(NeuralClusterer):
 
     uses_weights = True
     provides = ("embedding", "probabilities", "edge_weights")
+    prediction_share = 0.12
 
     epochs: int = param(200, ge=1, doc="Rounds of Algorithm 1.")
     lam: float = param(
@@ -108,7 +111,7 @@ class AGCDRR(NeuralClusterer):
         return 100 * self.width * graph.n_nodes + 300 * graph.n_edges + 250 * self.width**2
 
 
-class MinMaxTraining(TorchTraining):
+class MinMaxTraining(GraphTraining):
     """Algorithm 1: the edge learner and the clustering network take turns.
 
     Arrays as wide as a layer are held in `dtype`; weights and all else in float32 or wider.
@@ -117,24 +120,27 @@ class MinMaxTraining(TorchTraining):
     def __init__(
         self, method: AGCDRR, graph: Graph, inputs: NDArray[np.floating], dtype: torch.dtype
     ) -> None:
-        super().__init__(method)
+        super().__init__(method, graph)
         assert method.n_clusters is not None
-        self.method, self.graph = method, graph
-        looped = with_loops(graph)
-        self.pattern = Pattern(looped, self.device)
-        place: dict[str, Any] = {
-            "device": self.device,
-            "dtype": torch.promote_types(dtype, torch.float32),
-        }
-        self.clean = self.pattern.row_normalise(torch.tensor(looped.data, **place))
-        self.is_loop = self.pattern.rows == self.pattern.cols
-        self.inputs = torch.tensor(inputs, dtype=dtype, device=self.device)
-
+        self.method, self.components, self.dtype = method, inputs, dtype
+        self.see(self.graph)
+        place: dict[str, Any] = {"device": self.device, "dtype": self.clean.dtype}
         sizes = inputs.shape[1], method.width
         self.network = ClusteringNetwork(*sizes, method.n_clusters, self.init_generator)
         self.adversary = EdgeLearner(*sizes, self.init_generator)
         self.optimiser = Adam(self.network.to(**place).parameters(), method.lr)
         self.adversary_optimiser = Adam(self.adversary.to(**place).parameters(), method.edge_lr)
+
+    def see(self, graph: Graph) -> None:
+        looped, wide = with_loops(graph), torch.promote_types(self.dtype, torch.float32)
+        self.pattern = Pattern(looped, self.device)
+        values = torch.tensor(looped.data, dtype=wide, device=self.device)
+        self.clean = self.pattern.row_normalise(values)
+        self.is_loop = self.pattern.rows == self.pattern.cols
+        self.inputs = torch.tensor(
+            self.components[self.nodes], dtype=self.dtype, device=self.device
+        )
+        self._outcome: dict[str, Any] | None = None
         # Each forward pass is kept, with its autograd graph, until its network's next update.
         self._keep: Tensor | None = None
         self._clean_pass: tuple[Tensor, Tensor, Tensor] | None = None
@@ -185,7 +191,7 @@ class MinMaxTraining(TorchTraining):
     def keep_probability(self) -> Tensor:
         """Eq. 9 for each entry of the pattern; the values at loops are unused."""
         if self._keep is None:
-            with torch.enable_grad():
+            with torch.set_grad_enabled(not self.finished):
                 self._keep = self.adversary.keep_probability(self.pattern, self.clean, self.inputs)
         return self._keep
 
@@ -215,27 +221,44 @@ class MinMaxTraining(TorchTraining):
     def probabilities(self) -> NDArray[np.float32]:
         return ((self.clean_pass()[2] + self.augmented_pass()[2]) / 2).cpu().numpy()
 
-    def predict(self) -> NDArray[Any]:
-        probabilities = self.probabilities()
+    def predict(self) -> NDArray[Any] | None:
+        if not self.turn_to_whole():
+            return None
+        probabilities = self.results()["probabilities_"] if self.finished else self.probabilities()
         # argmax would pass NaN off as cluster 0.
         return np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
 
-    @torch.no_grad()
     def results(self) -> dict[str, Any]:
-        view, units, _ = self.augmented_pass()
-        clean = two_hops(self.pattern, self.clean, self.clean_pass()[1]).to(view.dtype)
-        mean = (clean + two_hops(self.pattern, view, units)) / 2
+        self.turn_to_whole()
+        outcome = self._outcome or super().results() | self.last_pass()
+        self._outcome = outcome if self.finished else None
+        return outcome
+
+    @torch.no_grad()
+    def last_pass(self) -> dict[str, Any]:
+        """On a million nodes, an array as wide as a layer is 2 GB, so P turns into Z in place."""
+        pattern, network, keep = self.pattern, self.network, self.keep_probability()
+        views = self.clean, self.augmented_view(keep)
+        wide = network.encoder.project(self.inputs)
+        first, second = (network.memberships(pattern, view, wide, encode) for view in views)
+        wide = wide.to(keep.dtype)
+        for band in pieces(wide.shape[1], len(wide)):
+            projected = wide[:, band].to(self.dtype).contiguous()
+            clean, augmented = (two_hops(pattern, v, hidden(pattern, v, projected)) for v in views)
+            wide[:, band] = (clean.to(wide.dtype) + augmented) / 2
+        for rows in pieces(len(wide), 16 * wide.shape[1]):
+            wide[rows] = product(wide[rows], network.encoder.third)
         edge_weights = self.graph.adjacency.copy()
-        edge_weights.data = self.keep_probability()[~self.is_loop].cpu().numpy()
+        edge_weights.data = keep[~self.is_loop].cpu().numpy()
         return {
-            "probabilities_": self.probabilities(),
-            "embedding_": (mean @ self.network.encoder.third).cpu().numpy(),
+            "probabilities_": ((first + second) / 2).cpu().numpy(),
+            "embedding_": wide.cpu().numpy(),
             "edge_weights_": edge_weights,
         }
 
     def load(self, state: bytes) -> None:
         super().load(state)
-        self._keep = self._clean_pass = None
+        self._keep = self._clean_pass = self._outcome = None
 
 
 class RandomViewTraining(MinMaxTraining):

@@ -8,10 +8,18 @@ Products are regrouped so that the wide ones run once. P = tanh(X W₁) W₂ doe
 graph, so every view shares it, and W₃ folds into whatever reads Z, so training never forms Z.
 """
 
+from collections.abc import Callable, Iterator
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 
 from graphclust.nn import Pattern, affine, glorot, product, tanh
+
+# Without gradients, a pass holds only P whole, and the rest in pieces of about this many values.
+PIECE = 2**26
+
+Reader = Callable[[Pattern, Tensor, Tensor, Tensor], Tensor]
 
 
 class Encoder(nn.Module):
@@ -26,7 +34,18 @@ class Encoder(nn.Module):
     def project(self, inputs: Tensor) -> Tensor:
         """P = tanh(X W₁) W₂, in the dtype of `inputs`."""
         first, second = self.first.to(inputs.dtype), self.second.to(inputs.dtype)
-        return product(affine(inputs, first, activation="tanh"), second)
+        if torch.is_grad_enabled():
+            return product(affine(inputs, first, activation="tanh"), second)
+        projected = inputs.new_empty(len(inputs), second.shape[1])
+        for rows in pieces(len(inputs), 16 * first.shape[1]):
+            projected[rows] = product(affine(inputs[rows], first, activation="tanh"), second)
+        return projected
+
+
+def pieces(length: int, across: int) -> Iterator[slice]:
+    """Cuts along one side of an array whose other side is `across` long."""
+    step = length if torch.is_grad_enabled() else max(1, PIECE // across)
+    return (slice(start, start + step) for start in range(0, length, step))
 
 
 def hidden(pattern: Pattern, view: Tensor, projected: Tensor) -> Tensor:
@@ -41,7 +60,18 @@ def two_hops(pattern: Pattern, view: Tensor, signal: Tensor) -> Tensor:
 
 def read_out(pattern: Pattern, view: Tensor, units: Tensor, folded: Tensor) -> Tensor:
     """Z W from U and `folded` = W₃ W, propagating at W's few columns instead of Z's many."""
-    return two_hops(pattern, view, product(units, folded.to(units.dtype)).to(folded.dtype))
+    return two_hops(pattern, view, _fold(units, folded))
+
+
+def encode(pattern: Pattern, view: Tensor, projected: Tensor, folded: Tensor) -> Tensor:
+    """`read_out` from P. Columns pass through the graph independently, so they go in bands."""
+    bands = pieces(projected.shape[1], len(projected))
+    parts = (_fold(hidden(pattern, view, projected[:, band]), folded[band]) for band in bands)
+    return two_hops(pattern, view, reduce(torch.add, parts))
+
+
+def _fold(units: Tensor, folded: Tensor) -> Tensor:
+    return product(units, folded.to(units.dtype)).to(folded.dtype)
 
 
 class ClusteringNetwork(nn.Module):
@@ -54,10 +84,12 @@ class ClusteringNetwork(nn.Module):
         self.head = nn.Parameter(torch.empty(width, k).uniform_(-bound, bound, generator=generator))
         self.bias = nn.Parameter(torch.empty(k).uniform_(-bound, bound, generator=generator))
 
-    def memberships(self, pattern: Pattern, view: Tensor, units: Tensor) -> Tensor:
-        """C = softmax(Z W + b) of Eq. 4."""
+    def memberships(
+        self, pattern: Pattern, view: Tensor, signal: Tensor, read: Reader = read_out
+    ) -> Tensor:
+        """C = softmax(Z W + b) of Eq. 4, from U; or with `encode`, from P."""
         folded = self.encoder.third @ self.head
-        return (read_out(pattern, view, units, folded) + self.bias).softmax(dim=1)
+        return (read(pattern, view, signal, folded) + self.bias).softmax(dim=1)
 
 
 class EdgeLearner(nn.Module):
@@ -71,7 +103,7 @@ class EdgeLearner(nn.Module):
 
     def keep_probability(self, pattern: Pattern, view: Tensor, inputs: Tensor) -> Tensor:
         """w of Eq. 9 for each entry (i, j), whose logit is a number for i plus a number for j."""
-        units = hidden(pattern, view, self.encoder.project(inputs))
-        ends = read_out(pattern, view, units, self.encoder.third @ self.head.view(2, -1).T)
+        folded = self.encoder.third @ self.head.view(2, -1).T
+        ends = encode(pattern, view, self.encoder.project(inputs), folded)
         centre, neighbour = (pattern.at_rows(end) for end in ends.unbind(1))
         return (centre + pattern.transpose(neighbour) + self.bias).sigmoid()

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from graphclust.embedding import Vectors
 from graphclust.errors import counted
 from graphclust.graph import Labels
 from graphclust.propagation import symmetrically_normalised, with_loops
@@ -30,6 +31,8 @@ class Start(NamedTuple):
 def families(views: Views, k: int) -> list[Iterator[Start]]:
     """Each does its work as it is read, so that they can be read side by side."""
     found = [from_edges(views, k)]
+    if views.large and views.features is not None:
+        return [*found, averaged(views, k, by_rarity=True), centred(views, k)]
     if views.features is not None:
         found += [averaged(views, k, by_rarity=True), centred(views, k), subspaces(views, k)]
     return [averaged(views, k, by_rarity=False), *found] if views.has_words else found
@@ -40,10 +43,11 @@ def averaged(views: Views, k: int, by_rarity: bool) -> Iterator[Start]:
     base = views.features if by_rarity else views.reduced(by_rarity=False)
     what = "TF-IDF features" if by_rarity and views.has_words else "features"
     assert base is not None
-    for hops, points in smoothed(views.walk, base, HOPS if views.graph.n_edges else [0]).items():
+    distances = HOPS[: 4 if views.large else None] if views.graph.n_edges else [0]
+    for hops, points in smoothed(views.walk, base, distances).items():
         components = principal(points, 2 * k, whiten=True)
         how = f"averaged over {counted(hops, 'hop')}" if hops else "alone"
-        for width in sorted({min(w, components.shape[1]) for w in (k - 1, k, 2 * k)}):
+        for width in _widths(views, components, k - 1, k, 2 * k):
             name = f"{what} {how}, in {counted(width, 'component')}"
             labels = views.partition(components[:, :width], k)
             yield Start("averaged" if hops else "features", name, labels)
@@ -54,9 +58,9 @@ def centred(views: Views, k: int) -> Iterator[Start]:
     assert views.features is not None
     spread = symmetrically_normalised(with_loops(views.graph))
     base = views.features - views.features.mean(axis=0)
-    for hops, points in smoothed(spread, base, HOPS[2:-1]).items():
+    for hops, points in smoothed(spread, base, HOPS[2 : 5 if views.large else -1]).items():
         components = principal(points, 4 * k)
-        for width in sorted({min(w, components.shape[1]) for w in (k, 4 * k)}):
+        for width in _widths(views, components, k, 4 * k):
             name = f"centred features spread over {hops} hops, in {counted(width, 'component')}"
             yield Start("centred", name, views.partition(components[:, :width], k))
 
@@ -70,18 +74,24 @@ def subspaces(views: Views, k: int) -> Iterator[Start]:
 
 def from_edges(views: Views, k: int) -> Iterator[Start]:
     """Spectral clusterings, and Leiden's communities merged down to k."""
-    vectors = views.spectral(2 * k)
-    for width in sorted({k, k + k // 2, 2 * k}):
+    vectors = views.spectral(k if views.large else 2 * k)
+    for width in _widths(views, vectors, k, k + k // 2, 2 * k):
         name = f"{width} eigenvectors of the edges"
         yield Start("spectral", name, views.partition(vectors[:, :width], k))
     spread = smoothed(views.walk, normalize(vectors[:, :k]), [4])[4]
     yield Start("spectral", "eigenvectors averaged over 4 hops", views.partition(spread, k))
     shared = views.partition(views.spectral(k, squared=True), k)
     yield Start("two steps", "eigenvectors of shared neighbours", shared)
-    for resolution in RESOLUTIONS if views.graph.n_edges else ():
+    # On a large graph Leiden costs as much as all the rest, which only bare edges are worth.
+    resolutions = [1] * (views.features is None) if views.large else RESOLUTIONS
+    for resolution in resolutions if views.graph.n_edges else ():
         leiden = Leiden(resolution=resolution, iterations=1, random_state=views.seed)
         labels = merged(views.adjacency, leiden.fit_predict(views.graph), k)
         yield Start("Leiden", f"Leiden at resolution {resolution}", labels)
+
+
+def _widths(views: Views, points: Vectors, *wanted: int) -> list[int]:
+    return sorted({min(width, points.shape[1]) for width in wanted})[: 1 if views.large else None]
 
 
 def merged(adjacency: sp.csr_array, communities: Labels, k: int) -> Labels:

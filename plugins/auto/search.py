@@ -31,7 +31,7 @@ class Search:
 
     def __init__(self, graph: Graph, k: int, seed: int, pool: Executor) -> None:
         scorer = pool.submit(Scorer, graph)
-        self._views, self._k, self._pool = Views(graph, seed), k, pool
+        self._views, self._k, self._pool = Views(graph, seed, k), k, pool
         self._refiners, self._scorer = _refiners(self._views, k), scorer.result()
 
     def candidates(self) -> list[Candidate]:
@@ -49,7 +49,10 @@ class Search:
             by_family[family].append(candidate)
         starts = best_first(chain(*by_family.values()))
         champions = [best_first(members)[0] for members in by_family.values()]
-        leaders = {each.name: each for each in [*starts[:LEADERS], *champions]}.values()
+        chosen = (
+            best_first(champions)[:LEADERS] if self._views.large else starts[:LEADERS] + champions
+        )
+        leaders = {each.name: each for each in chosen}.values()
         tasks = [self._pool.submit(refine, *each) for each in product(leaders, self._refiners)]
         return best_first([*starts, *(task.result() for task in tasks)])
 
@@ -80,8 +83,11 @@ def _refiners(views: Views, k: int) -> dict[str, Callable[[Labels], Table]]:
         return refiners
     near = views.walk @ own
     far = views.walk @ (views.walk @ near)
+    pooled = {"a pooled discriminant": partial(Discriminant(normalize(own + far), 0.1), k=k)}
+    if views.large:
+        return refiners | pooled
     return refiners | {
         EDGES_FIRST: partial(by_likelihood, views, k=k, feature_weight=0.2),
         "a discriminant by hop": partial(Discriminant(np.hstack([own, near, far]), 0.3), k=k),
-        "a pooled discriminant": partial(Discriminant(normalize(own + far), 0.1), k=k),
+        **pooled,
     }

@@ -5,7 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from sklearn.base import clone
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import graphclust
 from graphclust.metrics import label_scores
@@ -103,3 +105,31 @@ def test_scores_stay_finite_on_degenerate_graphs():
 def test_cuda_finds_the_clusters_that_the_cpu_does(name, easy):
     on_cpu, on_gpu = (build(name, 3, device=at).fit_predict(easy.graph) for at in ("cpu", "cuda"))
     assert label_scores(on_cpu, on_gpu)["acc"] > 0.95
+
+
+class Reads(TorchDispatchMode):
+    """Counts the operations that bring a value to the host. On the CPU only scalars show."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, _, arguments=(), options=None):
+        result = operation(*arguments, **options or {})
+        copied = operation is torch.ops.aten._to_copy.default and arguments[0].is_cuda
+        self.count += operation is torch.ops.aten._local_scalar_dense.default
+        self.count += copied and result.is_cpu
+        return result
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("name", ON_GPU)
+def test_a_step_reads_nothing_back_from_the_device(name, device, easy):
+    wanted = {"device": device, "pretrain_epochs": 3, "separate_epochs": 1, "tolerance": 0}
+    declared = graphclust.get_method(name).declared
+    estimator = build(name, 3, **{key: wanted[key] for key in wanted if key in declared})
+    training, counts = estimator.start(easy.graph), []
+    for _ in range(5):
+        with Reads() as reads:
+            training.step()
+        counts.append(reads.count)
+    # The third step may end a pretraining, whose centres come from k-means.
+    assert counts[:2] + counts[3:] == [0] * 4

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphclust.data.writing import check_contents, check_output, write_table
-from graphclust.errors import TrialError, counted, unknown
+from graphclust.errors import InputError, TrialError, counted, unknown
 from graphclust.experiments.accounts import save_account
 from graphclust.experiments.benching.cells import Cells, Work, entry_tags
 from graphclust.experiments.benching.config import BenchConfig, read_bench_config
@@ -93,8 +93,17 @@ def bench(
         open_pool([e.job for e in entries], address, asked.gpus, asked.trial_timeout) as pool,
         open_tracker(find_settings(tracking_uri) if track else None) as tracker,
     ):
-        entries = [replace(entry, job=pool.placed(entry.job)) for entry in entries]
+        entries = [_placed(entry, pool) for entry in entries]
         return _compute(asked, entries, force, paths, pool, tracker, console)
+
+
+def _placed(entry: Entry, pool: Pool) -> Entry:
+    """One that does not fit in memory fails by itself."""
+    try:
+        pool.check_room(*[entry.job] * (not entry.refusal))
+    except InputError as error:
+        return replace(entry, refusal=str(error))
+    return replace(entry, job=pool.placed(entry.job))
 
 
 def _compute(

@@ -1,0 +1,47 @@
+"""Refusing a job that the memory cannot hold, before it starts."""
+
+from contextlib import suppress
+
+import scipy.sparse as sp
+
+from graphclust.errors import InputError
+from graphclust.experiments.job import Job, make_job
+from graphclust.limits import GB
+from graphclust.registry import get_method, methods
+
+# Libraries, and the scorer's samples.
+BASE_BYTES = 0.4 * GB
+SUGGESTIONS = 4
+
+
+def bytes_needed(job: Job) -> float:
+    """For the fit, the graph, and the scorer's copy of its edges."""
+    graph = job.dataset.graph
+    features = graph.features
+    held = 0 if features is None else features.size * (8 if sp.issparse(features) else 4)
+    return job.estimator(0).peak_memory(graph) + held + 40 * graph.n_edges
+
+
+def refuse_unless_it_fits(job: Job, memory: float) -> None:
+    if (needed := BASE_BYTES + bytes_needed(job)) <= memory:
+        return
+    fitting = [
+        f"{name} ({size / GB:.1f} GB)" for name, size in _alternatives(job) if size <= memory
+    ]
+    remedy = f"These would fit, at their defaults: {', '.join(fitting[:SUGGESTIONS])}."
+    raise InputError(
+        f"{job.name} would need about {needed / GB:,.1f} GB of memory on {job.dataset.name}, and "
+        f"{memory / GB:,.1f} GB is available. {remedy if fitting else 'No method would fit.'}"
+    )
+
+
+def _alternatives(job: Job) -> list[tuple[str, float]]:
+    """The method itself first, then those that use the edges' weights and take a k."""
+    found = []
+    for about in methods():
+        with suppress(InputError):
+            other = make_job(about["name"], get_method(about["name"]), job.dataset, job.k or 2)
+            other.estimator(0).check(job.dataset.graph)
+            likeness = other.name == job.name, about["uses_weights"], about["needs_k"]
+            found.append((likeness, other.name, BASE_BYTES + bytes_needed(other)))
+    return [(name, size) for _, name, size in sorted(found, key=lambda f: f[0], reverse=True)]
