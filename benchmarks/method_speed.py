@@ -18,13 +18,14 @@ from multiprocessing import get_context
 
 import numpy as np
 import peers
-import scipy.sparse as sp
 import torch
 from common import PAPER_DATASETS, show
+from suite import measuring
 from torch_geometric.data import Data
 
 import graphclust
 from graphclust.embedding import principal_components
+from graphclust.graph import dense
 
 PEERS = {
     "agcdrr": {"PyDGC": peers.pydgc_agcdrr},
@@ -57,8 +58,8 @@ def median_epoch(run) -> float:
 
 
 def ours(method: str, name: str, precision: str) -> float:
-    dataset, cls = graphclust.load(name), graphclust.get_method(method)
-    wanted = {"precision": precision, "device": "cpu", "pretrain_epochs": 1}
+    dataset, cls = measuring.dataset(name), graphclust.get_method(method)
+    wanted = {"precision": precision, "device": "cpu", "pretrain_epochs": 1, "sample_nodes": None}
     estimator = cls(dataset.n_classes, **{k: v for k, v in wanted.items() if k in cls.declared})
     if not isinstance(estimator, graphclust.IterativeClusterer):
         return median_epoch(peers.repeat(lambda: estimator.embed(dataset.graph)))
@@ -68,15 +69,24 @@ def ours(method: str, name: str, precision: str) -> float:
 
 
 def peer(method: str, name: str, package: str) -> float:
-    dataset, defaults = graphclust.load(name), graphclust.get_method(method)().get_params()
+    dataset, defaults = measuring.dataset(name), graphclust.get_method(method)().get_params()
     graph = dataset.graph
     if "pca_dim" in defaults:
         features = principal_components(graph, 0, defaults["pca_dim"])
     else:
-        features = sp.csr_array(graph.features).toarray()
+        features = dense(graph.features)
     edges = torch.tensor(np.vstack(graph.adjacency.nonzero())).long()
     data = Data(torch.tensor(features), edges, y=torch.zeros(graph.n_nodes))
     return median_epoch(PEERS[method][package](data, dataset.n_classes))
+
+
+def our_row(method: str, source) -> dict:
+    return {"seconds": ours(method, source, "auto")}
+
+
+def peer_row(folder: str, method: str, source, package: str) -> dict:
+    peers.install(folder)
+    return {"seconds": peer(method, source, package)}
 
 
 def main(folder: str, methods: str = ",".join(PEERS), names: str = ",".join(PAPER_DATASETS)):

@@ -110,7 +110,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def memory_needed(self, graph: Graph) -> int:
         """Estimate the bytes that a fit of the whole graph adds to its process."""
-        return 64 * graph.n_edges + 16 * graph.n_nodes * min(graph.n_features, 1024)
+        return 64 * graph.n_edges + 2 * graph.feature_bytes + 200 * graph.n_nodes
 
     def peak_memory(self, graph: Graph) -> int:
         """`memory_needed`, less what the method saves by not working on the whole graph."""

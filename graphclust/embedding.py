@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 
-from graphclust.graph import Graph, Labels, dense
+from graphclust.graph import Graph, Labels, Matrix, dense
 
 Vectors: TypeAlias = NDArray[np.floating[Any]]
 
@@ -38,6 +39,13 @@ def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[
     components: NDArray[np.float32] = PCA(n_components, random_state=seed).fit_transform(features)
     length = np.sqrt(np.einsum("ij,ij", components, components, dtype=np.float64) / len(components))
     return components * np.float32(np.clip(length, *ROW_LENGTHS) / length)
+
+
+def tf_idf(counts: Matrix) -> Matrix:
+    """Columns weighted by their rarity, and rows at unit length. Dense rows stay dense."""
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + (counts != 0).sum(axis=0)))
+    rows = normalize(counts * rarity.astype(np.float32), copy=False)
+    return sp.csr_array(rows) if sp.issparse(rows) else rows
 
 
 def leading_eigenvectors(

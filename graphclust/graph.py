@@ -75,6 +75,11 @@ class Graph:
         return 0 if self.features is None else int(self.features.shape[1])
 
     @property
+    def feature_bytes(self) -> int:
+        features = self.features
+        return 0 if features is None else int(features.size) * (8 if sp.issparse(features) else 4)
+
+    @property
     def weighted(self) -> bool:
         return bool((self.adjacency.data != 1).any())
 

@@ -9,6 +9,22 @@ from numpy.typing import NDArray
 
 from graphclust.graph import Graph
 
+# With this many entries, torch's kernel soon repays the second that importing torch takes.
+MANY_ENTRIES = 1_500_000
+
+
+def spread(operator: sp.csr_array, signal: NDArray[Any]) -> NDArray[Any]:
+    """``operator @ signal``. torch prefetches rows and uses threads, where scipy does neither."""
+    if operator.nnz < MANY_ENTRIES or {operator.dtype, signal.dtype} != {np.dtype(np.float32)}:
+        return np.asarray(operator @ signal)
+    import torch
+
+    arrays = operator.indices, signal, operator.indptr, operator.data
+    cols, rows, offsets, values = (torch.from_numpy(np.require(a, None, "CW")) for a in arrays)
+    return torch.nn.functional.embedding_bag(
+        cols, rows, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
+    ).numpy()
+
 
 def with_loops(graph: Graph, loops: float = 1) -> sp.csr_array:
     """A + I, with weights scaled to a mean of 1 so that a loop counts as one typical edge."""
@@ -45,6 +61,6 @@ def polynomial(
     """Σₜ weights[t] · operatorᵗ · signal, without forming a power of the operator."""
     total: NDArray[Any] = weights[-1] * signal
     for weight in reversed(weights[:-1]):
-        total = operator @ total
+        total = spread(operator, total)
         total += weight * signal
     return total

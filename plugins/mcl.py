@@ -52,7 +52,9 @@ class MCL(Clusterer):
         return connected_components(strongest, directed=False)[1]
 
     def memory_needed(self, graph: Graph) -> int:
-        return int(36 * graph.n_nodes * min(graph.n_nodes, 1 / self.prune))
+        """The flow is seldom much fuller than after two steps, and pruning bounds each row."""
+        paths = np.square(np.diff(graph.adjacency.indptr) + 1.0).mean()
+        return int(16 * graph.n_nodes * min(graph.n_nodes, 1 / self.prune, paths))
 
 
 def advance(flow: sp.csr_array, inflation: float, prune: float) -> sp.csr_array:

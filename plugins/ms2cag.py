@@ -1,12 +1,13 @@
 """M-S2CAG: modularity over the affinities of smoothed features."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from graphclust import Clusterer, Float, Graph, Int, param
-from graphclust.embedding import Vectors, k_means, leading_eigenvectors
+from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf
 from graphclust.graph import Labels, Matrix
 from graphclust.propagation import polynomial, row_normalised, symmetrically_normalised, with_loops
 
@@ -37,6 +38,10 @@ class MS2CAG(Clusterer):
         self.embedding_ = self.embed(graph)
         return k_means(self.embedding_, self.n_clusters, self.random_state)
 
+    def memory_needed(self, graph: Graph) -> int:
+        basis = 100 * ((self.n_clusters or 0) + 4) * graph.n_nodes
+        return super().memory_needed(graph) + 4 * graph.feature_bytes + basis
+
     def embed(self, graph: Graph) -> Vectors:
         assert graph.features is not None and self.n_clusters is not None
         features, walk = affinity_features(graph.features), transitions(graph)
@@ -60,17 +65,18 @@ class MS2CAG(Clusterer):
         return np.asarray(normalize(vectors))
 
 
-def affinity_features(features: Matrix) -> sp.csr_array:
+def affinity_features(features: Matrix) -> Matrix:
     """TF-IDF rows, each over the root of its total affinity.
 
     The roots need counts, so a column's negative values become a column of their own.
     """
-    counts = sp.csr_array(features)
+    counts = features / (max(features.max(), -features.min()) or 1)
     if counts.min() < 0:
-        counts = sp.hstack([counts.maximum(0), -counts.minimum(0)], format="csr")
-    rows = sp.csr_array(TfidfTransformer().fit_transform(counts))
-    rows.data /= np.repeat(np.sqrt(rows @ rows.sum(axis=0)), np.diff(rows.indptr))
-    return rows
+        join = partial(sp.hstack, format="csr") if sp.issparse(counts) else np.hstack
+        counts = join([counts * (counts > 0), counts * (counts < 0) * -1])
+    rows = tf_idf(counts)
+    totals = rows @ rows.sum(axis=0, dtype=np.float64).astype(np.float32)
+    return sp.diags_array(1 / np.sqrt(np.where(totals > 0, totals, 1))) @ rows
 
 
 def transitions(graph: Graph) -> sp.csr_array:

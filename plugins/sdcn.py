@@ -33,7 +33,7 @@ class SDCN(PretrainedAE):
     (60, 10)
     """
 
-    prediction_share = 0.7
+    prediction_share = 0.75
 
     epochs: int = param(50, ge=1, doc="Full-batch epochs after pretraining.")
     lr: float = param(1e-3, gt=0, search=Float(1e-4, 2e-3, log=True), doc="Learning rate.")
@@ -50,6 +50,8 @@ class SDCN(PretrainedAE):
 
 class SDCNQ(SDCN):
     """SDCN, read out from the autoencoder's clusters Q instead of the graph network's."""
+
+    prediction_share = 0.05
 
     def carry_on(self, graph: Graph, pretrained: CodeTraining) -> Training:
         return SDCNQTraining(self, graph, pretrained)

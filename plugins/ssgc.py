@@ -5,8 +5,11 @@ from sklearn.preprocessing import normalize
 
 from graphclust import Choice, Clusterer, Float, Graph, Int, param
 from graphclust.embedding import Vectors, k_means, leading_eigenvectors
-from graphclust.graph import Labels
+from graphclust.graph import Labels, dense
 from graphclust.propagation import polynomial, symmetrically_normalised, with_loops
+
+# Up to this many columns, propagating them all is less work than searching for the leading ones.
+FEW_FEATURES = 250
 
 
 class SSGC(Clusterer):
@@ -38,11 +41,21 @@ class SSGC(Clusterer):
         weights = np.diff(graph.adjacency.indptr) + 1e-3
         return k_means(self.embedding_, self.n_clusters, self.random_state, weights=weights)
 
+    def memory_needed(self, graph: Graph) -> int:
+        columns = 3 * graph.n_features if graph.n_features <= FEW_FEATURES else 5 * self.components
+        return super().memory_needed(graph) + 4 * columns * graph.n_nodes
+
     def embed(self, graph: Graph) -> Vectors:
         assert graph.features is not None
-        features = graph.features / (abs(graph.features).max() or 1)
+        features = graph.features / (max(graph.features.max(), -graph.features.min()) or 1)
         smooth = symmetrically_normalised(with_loops(graph))
         weights = [self.alpha, *[(1 - self.alpha) / self.hops] * self.hops]
+
+        if graph.n_features <= FEW_FEATURES:
+            whole = polynomial(smooth, weights, dense(features))
+            gram = (whole.T @ whole).astype(np.float64)
+            leading = np.linalg.eigh(gram)[1][:, : -self.components - 1 : -1]
+            return np.asarray(normalize(whole @ leading.astype(np.float32)))
 
         def filtered(directions: Vectors) -> Vectors:
             """F V, where F = αX + (1 − α)/t · Σₗ ÂˡX. F itself, which is dense, is never formed."""

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import scipy.sparse as sp
-
 from graphclust.errors import InputError
 from graphclust.experiments.job import Job, make_job
 from graphclust.limits import GB
@@ -17,9 +15,7 @@ SUGGESTIONS = 4
 def bytes_needed(job: Job) -> float:
     """For the fit, the graph, and the scorer's copy of its edges."""
     graph = job.dataset.graph
-    features = graph.features
-    held = 0 if features is None else features.size * (8 if sp.issparse(features) else 4)
-    return job.estimator(0).peak_memory(graph) + held + 40 * graph.n_edges
+    return job.estimator(0).peak_memory(graph) + graph.feature_bytes + 40 * graph.n_edges
 
 
 def refuse_unless_it_fits(job: Job, memory: float) -> None:

@@ -108,6 +108,8 @@ class FeatureModel:
         return float(self.evidence(np.ones_like(self._lengths)).sum(dtype=np.float64))
 
     def _of_words(self, members: Table) -> Table:
+        if not self._words.shape[1]:
+            return np.zeros_like(members)
         seen = self._words.T @ members
         prior = WORD_PRIOR + SHARED_PRIOR * seen.mean(axis=1, keepdims=True)
         counts = seen + prior

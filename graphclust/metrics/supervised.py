@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
+from scipy.special import entr
 
 LABEL_METRICS = ("acc", "nmi", "ari", "f1")
 
@@ -25,18 +26,36 @@ def label_scores(classes: ArrayLike, labels: ArrayLike) -> dict[str, float]:
     """
     known = np.asarray(classes) >= 0
     truth, predicted = np.asarray(classes)[known], np.asarray(labels)[known]
-    table = contingency_matrix(truth, predicted)
-    class_sizes = table.sum(axis=1)
-    table = table[:, np.unique(predicted) >= 0]
+    (rows, _), (cols, names) = (pd.factorize(each, sort=True) for each in (truth, predicted))
+    whole = sp.coo_array((np.ones(len(rows), dtype=np.int64), (rows, cols))).toarray()
+    class_sizes, table = whole.sum(axis=1), whole[:, names >= 0]
     f1 = 2 * table / (class_sizes[:, None] + table.sum(axis=0))
     # F1 breaks ties between matchings, so the result does not depend on how clusters are numbered.
     matching = linear_sum_assignment(table + f1 / (len(table) + 1), maximize=True)
     return {
         "acc": float(table[matching].sum() / len(truth)),
-        "nmi": float(normalized_mutual_info_score(truth, predicted)),
-        "ari": float(adjusted_rand_score(truth, predicted)),
+        "nmi": _nmi(whole),
+        "ari": _ari(whole),
         "f1": float(f1[matching].sum() / len(table)),
     }
+
+
+def _nmi(table: NDArray[np.int64]) -> float:
+    """scikit-learn's functions would each count the table again, which is most of the time."""
+    of_classes, of_clusters, of_both = (
+        entr(counts / table.sum()).sum() for counts in (table.sum(1), table.sum(0), table)
+    )
+    apart = of_classes + of_clusters
+    return float(np.clip(2 - 2 * of_both / apart, 0, 1)) if apart else 1.0
+
+
+def _ari(table: NDArray[np.int64]) -> float:
+    first, second, both, pairs = (
+        int(np.sum(counts * (counts - 1)))
+        for counts in (table.sum(1), table.sum(0), table, table.sum())
+    )
+    room = pairs * (first + second) - 2 * first * second
+    return 2 * (pairs * both - first * second) / room if room else 1.0
 
 
 def class_gap(dissimilarity: NDArray[Any], classes: ArrayLike) -> float:

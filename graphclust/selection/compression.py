@@ -5,6 +5,7 @@ from scipy.special import entr
 
 from graphclust.graph import Labels
 from graphclust.metrics.evidence import edge_evidence, one_hot
+from graphclust.propagation import spread
 from graphclust.selection.views import Views
 
 
@@ -18,7 +19,7 @@ def saving(views: Views, labels: Labels) -> float:
     n_nodes, k = members.shape
     total = -entropy(labels) * n_nodes
     if edges := views.adjacency.sum(dtype=np.float64) / 2:
-        mixing = (members.T @ (views.adjacency @ members)).astype(np.float64)
+        mixing = (members.T @ spread(views.adjacency, members)).astype(np.float64)
         mixing /= mixing.sum()
         total += edges * (2 * entr(mixing.sum(axis=0)).sum() - entr(mixing).sum())
         cells = k * (k + 1) / 2 / edges
@@ -36,7 +37,7 @@ def entropy(labels: Labels) -> float:
 def without_one(views: Views, labels: Labels) -> Labels:
     """Join the two clusters whose nodes lose the least likelihood by it."""
     members = one_hot(labels)
-    evidence = edge_evidence(members, views.adjacency @ members)
+    evidence = edge_evidence(members, spread(views.adjacency, members))
     if views.model is not None:
         evidence += views.model.evidence(members)
     weights = 1 / members.sum(axis=0)

@@ -112,7 +112,7 @@ class Sweep:
 
     def __init__(self, graph: Graph, seed: int) -> None:
         self.found: dict[int, tuple[Evidence, Labels]] = {}
-        self._views, self._scorer = Views(graph, seed), Scorer(graph)
+        self._views, self._scorer = Views(graph, seed, LADDER[-1] // 2), Scorer(graph)
         features, walk = self._views.features, self._views.walk
         averages = [] if features is None else smoothed(walk, features, (0, 2, 8)).values()
         self._of_features = [principal(points, LADDER[-1], whiten=True) for points in averages]

@@ -5,6 +5,7 @@ import numpy as np
 from graphclust.embedding import Vectors
 from graphclust.graph import Labels
 from graphclust.metrics.evidence import Table, edge_evidence, one_hot, posterior
+from graphclust.propagation import spread
 from graphclust.selection.views import Views
 
 # The features' part of EM costs the most and changes the least.
@@ -20,7 +21,7 @@ def by_likelihood(
     for step in range(steps):
         if views.model is not None and step % STEPS_PER_REFIT == 0:
             by_features = feature_weight * views.model.evidence(members)
-        by_edges = edge_evidence(members, views.adjacency @ members)
+        by_edges = edge_evidence(members, spread(views.adjacency, members))
         guess = posterior(np.log(members.mean(axis=0) + 1e-9) + by_edges + by_features)
         # Without damping, the two ends of an edge can swap clusters for ever.
         members = 0.3 * members + 0.7 * guess

@@ -8,10 +8,10 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from graphclust.embedding import Vectors, k_means, leading_eigenvectors
+from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf
 from graphclust.graph import Graph, Labels, Matrix, dense
 from graphclust.metrics.evidence import FeatureModel, split_features, unit_weights
-from graphclust.propagation import row_normalised, with_loops
+from graphclust.propagation import row_normalised, spread, with_loops
 
 COMPONENTS = 128
 # Past this many nodes and tenths of edges, searches try fewer things on fewer columns.
@@ -54,10 +54,10 @@ class Views:
 
         def multiply(block: Vectors) -> Vectors:
             if squared:
-                return np.asarray(operator @ (operator @ block))
+                return spread(operator, spread(operator, block))
             # A cubic with the same leading eigenvectors, set further apart.
             for _ in range(3):
-                block = operator @ block + 0.3 * block
+                block = spread(operator, block) + 0.3 * block
             return block
 
         return leading_eigenvectors(multiply, len(degrees), width, self.seed, depth)
@@ -73,13 +73,10 @@ class Views:
         words, numbers = self._split
         if not self.has_words:
             return _leading(numbers, self._width, self.seed)
-        holders = (words != 0).sum(axis=0)
-        if by_rarity:
-            words = words * (1 + np.log((1 + len(numbers)) / (1 + holders))).astype(np.float32)
-        rows = normalize(words)
+        rows = tf_idf(words) if by_rarity else normalize(words)
         if numbers.size:
             # A number weighs as much as one of a typical node's words.
-            scaled = numbers / np.float32(np.sqrt(max(1, holders.sum() / len(numbers))))
+            scaled = numbers / np.float32(np.sqrt(max(1, (words != 0).sum() / len(numbers))))
             rows = sp.hstack([sp.csr_array(rows), scaled], format="csr")
         return _leading(rows, self._width, self.seed)
 
@@ -93,7 +90,7 @@ def smoothed(operator: sp.csr_array, base: Vectors, hops: Sequence[int]) -> dict
     total = power = base
     found = {0: base} if 0 in hops else {}
     for hop in range(1, max(hops) + 1):
-        power = operator @ power
+        power = spread(operator, power)
         total = total + power
         if hop in hops:
             found[hop] = total

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from graphclust.nn import Pattern, affine, glorot, product, tanh
 
 # Without gradients, a pass holds only P whole, and the rest in pieces of about this many values.
-PIECE = 2**26
+PIECE = 2**25
 
 Reader = Callable[[Pattern, Tensor, Tensor, Tensor], Tensor]
 

@@ -11,6 +11,7 @@ from graphclust.graph import Labels
 from graphclust.selection import choose_k
 from graphclust.selection.ranking import Candidate, voters
 from graphclust.selection.threads import side_by_side
+from graphclust.selection.views import is_large
 
 from .search import Search
 
@@ -69,7 +70,8 @@ class Auto(Clusterer):
         return self._check_inputs(graph) if self.n_clusters is None else super().check(graph)
 
     def memory_needed(self, graph: Graph) -> int:
-        return super().memory_needed(graph) + 12_000 * graph.n_nodes + 100 * graph.n_edges
+        per_node = (1000 if is_large(graph) else 6000) + 40 * (self.n_clusters or 25)
+        return super().memory_needed(graph) + per_node * graph.n_nodes
 
     def _explain(self, ranked: Sequence[Candidate], labels: Labels) -> list[str]:
         best, voting = ranked[0], voters(ranked)

@@ -13,6 +13,7 @@ from graphclust import Graph
 from graphclust.graph import Labels
 from graphclust.metrics import Scorer
 from graphclust.metrics.evidence import Table
+from graphclust.propagation import spread
 from graphclust.selection.ranking import Candidate, best_first, votes
 from graphclust.selection.refinement import Discriminant, by_likelihood
 from graphclust.selection.views import Views
@@ -81,8 +82,8 @@ def _refiners(views: Views, k: int) -> dict[str, Callable[[Labels], Table]]:
     refiners: dict[str, Callable[[Labels], Table]] = {"EM": partial(by_likelihood, views, k=k)}
     if (own := views.features) is None:
         return refiners
-    near = views.walk @ own
-    far = views.walk @ (views.walk @ near)
+    near = spread(views.walk, own)
+    far = spread(views.walk, spread(views.walk, near))
     pooled = {"a pooled discriminant": partial(Discriminant(normalize(own + far), 0.1), k=k)}
     if views.large:
         return refiners | pooled

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from sklearn.metrics import f1_score
+from sklearn.metrics import adjusted_rand_score, f1_score, normalized_mutual_info_score
 
 from graphclust.metrics import label_scores
 
@@ -31,3 +31,11 @@ def test_unlabelled_nodes_are_left_out_and_noise_is_wrong():
     )
     assert label_scores([0, 0, 1, 1], [0, 0, -1, -1])["acc"] == 0.5
     assert label_scores([0, 1], [-1, -1])["f1"] == 0
+
+
+@given(partitions, partitions, st.integers(1, 12))
+def test_nmi_and_ari_are_scikit_learns(classes, labels, size):
+    classes, labels = classes[:size], labels[:size] - 1
+    scores = label_scores(classes, labels)
+    assert scores["nmi"] == pytest.approx(normalized_mutual_info_score(classes, labels), abs=1e-12)
+    assert scores["ari"] == pytest.approx(adjusted_rand_score(classes, labels), abs=1e-12)

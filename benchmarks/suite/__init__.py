@@ -1,0 +1,1 @@
+"""The sections of `everything.py`. Each yields the rows of a table."""

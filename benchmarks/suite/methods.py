@@ -1,0 +1,91 @@
+"""Each method, through `graphclust.run` without tracking."""
+
+import warnings
+from pathlib import Path
+
+import scipy.sparse as sp
+from common import PAPER_DATASETS
+
+import graphclust
+from graphclust.experiments.fitting_in import BASE_BYTES, bytes_needed
+from graphclust.experiments.job import make_job
+from graphclust.metrics import label_scores
+
+from .measuring import KINDS, SIZES, TEST_GRAPH, alone, dataset, timed
+
+STEPS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
+
+
+def fixed_steps(bench):
+    """Three epochs, after two of any pretraining, and the last prediction."""
+    for nodes in bench.sizes():
+        for kind in KINDS:
+            for name in _names(bench):
+                found = alone(fit, name, bench.graph(kind, nodes), STEPS)
+                yield {"method": name, "graph": kind, "nodes": nodes, **found}
+
+
+def at_defaults(bench):
+    for nodes in bench.sizes([10**5]):
+        for name in _names(bench):
+            found = alone(fit, name, bench.graph(TEST_GRAPH, nodes), {})
+            yield {"method": name, "nodes": nodes, **found}
+
+
+def on_real_graphs(bench):
+    for graph in PAPER_DATASETS:
+        for name in _names(bench):
+            yield {"method": name, "graph": graph, **alone(fit, name, graph, STEPS)}
+
+
+def beside_peers(bench):
+    """On whole graphs, as the peers train. PyDGC is dense, and so gets the real graphs only."""
+    import method_speed
+
+    for nodes in bench.sizes(SIZES[1:3]):
+        graph = bench.graph(TEST_GRAPH, nodes)
+        for name in bench.chosen(method_speed.PEERS) if bench.peers else ():
+            if "PyAGC" in method_speed.PEERS[name]:
+                theirs = alone(method_speed.peer_row, bench.peers, name, graph, "PyAGC")
+                yield _versus(
+                    name, nodes, "PyAGC", alone(method_speed.our_row, name, graph), theirs
+                )
+        graph = bench.graph("heavy-tailed, sparse", nodes)
+        for name in bench.chosen(["louvain", "leiden"]):
+            ours, theirs = alone(fit, name, graph, {}), alone(_scikit_network, name, graph)
+            yield _versus(name, nodes, "scikit-network", ours, theirs)
+
+
+def fit(name: str, source: Path | str, steps: dict) -> dict:
+    method, data = graphclust.get_method(name), dataset(source)
+    params = {key: value for key, value in steps.items() if key in method.declared}
+    job = make_job(name, method, data, data.n_classes).with_params(params)
+    estimate = {"estimate": (BASE_BYTES + bytes_needed(job)) / 2**30}
+    warnings.simplefilter("ignore")
+    # Compiled kernels load on first use.
+    brief = {key: 1 for key in STEPS if key in method.declared}
+    method(2, **brief).fit(graphclust.generate(100, 2).graph)
+    try:
+        result = graphclust.run(name, data, params=params, track=False, quiet=True)
+    except graphclust.InputError:
+        return estimate | {"refused": True}
+    return {"seconds": result.fit_seconds, "nmi": result.metrics["nmi"], **estimate}
+
+
+def _names(bench) -> list[str]:
+    return bench.chosen(method["name"] for method in graphclust.methods())
+
+
+def _scikit_network(name: str, source: Path) -> dict:
+    from sknetwork import clustering
+
+    data, model = dataset(source), getattr(clustering, name.title())(return_probs=False)
+    seconds = timed(model.fit, sp.csr_matrix(data.graph.adjacency))
+    return {"seconds": seconds, "nmi": label_scores(data.labels, model.labels_)["nmi"]}
+
+
+def _versus(name: str, nodes: int, peer: str, ours: dict, theirs: dict) -> dict:
+    row = {"method": name, "nodes": nodes, "peer": peer}
+    for key in ("seconds", "GB", "nmi"):
+        row |= {key: ours.get(key), f"their {key}": theirs.get(key)}
+    return row | {"times faster": theirs["seconds"] / ours["seconds"]}

@@ -1,0 +1,106 @@
+"""What changes on a large graph, tried on small ones by lowering the limits."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import graphclust
+from graphclust.limits import GB
+from graphclust.metrics import label_scores
+from graphclust.nn import Sampling
+from graphclust.propagation import spread
+from graphclust.sampling import subgraph, walked
+from graphclust.selection import choose_k
+from graphclust.testing import Subject, resumes_from_a_checkpoint
+
+SMALL = {
+    "agcdrr": {"width": 48, "epochs": 60, "lr": 2e-3, "negatives": 32},
+    "arga": {"epochs": 8},
+    "daegc": {"hidden": 64, "epochs": 20},
+    "dec": {"width": 100, "epochs": 4, "tolerance": 0},
+    "dfcn": {"width": 16, "separate_epochs": 15, "pretrain_epochs": 25, "epochs": 10, "keys": 32},
+    "dmon": {"epochs": 80, "lr": 0.01},
+    "gae": {},
+    "mvgrl": {"hidden": 64, "epochs": 30},
+    "sdcn": {"width": 100, "epochs": 30},
+}
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return graphclust.generate(1500, 3, degree=10, homophily=0.85, n_features=60, signal=0.6)
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_training_on_subgraphs_clusters_every_node(name, plain):
+    params = SMALL[name] | {"sample_nodes": 200}
+    result = graphclust.run(name, plain, params=params, track=False, quiet=True)
+    assert result.metrics["acc"] > 0.9
+    assert "up to 200 nodes" in result.explanation[0]
+    for what in result.estimator.provides:
+        assert len(getattr(result, what)()) >= 1500
+    resumes_from_a_checkpoint(Subject(type(result.estimator), params | {"sample_nodes": 64}))
+
+
+def test_sampling_is_chosen_by_size_and_can_be_turned_off(plain):
+    large = graphclust.Graph(sp.eye_array(60_000, k=1), sp.eye_array(60_000, 20))
+    method = graphclust.get_method("agcdrr")
+    assert issubclass(method, Sampling)
+    assert [method(3, device="cpu").sample_size(g) for g in (plain.graph, large)] == [None, 8192]
+    assert method(3, sample_nodes=None).peak_memory(large) > 2 * method(3).peak_memory(large)
+
+
+def test_agcdrrs_last_pass_is_the_same_in_pieces(easy, monkeypatch):
+    method = graphclust.get_method("agcdrr")(3, epochs=3, width=16, precision="float32")
+    whole = vars(method.fit(easy.graph)).copy()
+    monkeypatch.setattr("graphclust_plugins.agcdrr.networks.PIECE", 120 * 5)
+    method.fit(easy.graph)
+    for name in ("embedding_", "probabilities_"):
+        assert np.allclose(getattr(method, name), whole[name], atol=1e-5)
+    assert np.allclose(method.edge_weights_.data, whole["edge_weights_"].data, atol=1e-5)
+
+
+@given(st.integers(1, 60), st.floats(0, 4), st.integers(1, 80))
+def test_a_subgraph_has_the_edges_among_its_nodes(n_nodes, degree, size):
+    graph = graphclust.generate(n_nodes, 1, degree=degree).graph
+    nodes = walked(graph, size, np.random.default_rng(0))
+    assert 0 < len(set(nodes)) == len(nodes) <= size
+    expected = graph.adjacency.toarray()[np.ix_(nodes, nodes)]
+    assert np.array_equal(subgraph(graph, nodes).adjacency.toarray(), expected)
+
+
+def test_the_product_for_large_graphs_is_scipys(plain, monkeypatch):
+    monkeypatch.setattr("graphclust.propagation.MANY_ENTRIES", 0)
+    signal = np.random.default_rng(0).random((7, 1500), dtype=np.float32).T
+    signal.flags.writeable = False
+    assert np.allclose(spread(plain.graph.adjacency, signal), plain.graph.adjacency @ signal)
+
+
+@pytest.mark.parametrize("features", ["words", "gaussian", None])
+def test_autos_short_search_comes_close_to_its_long_one(features, monkeypatch):
+    data = graphclust.generate(2000, 5, degree=10, homophily=0.55, features=features, signal=0.2)
+    long = graphclust.get_method("auto")(5).fit(data.graph)
+    monkeypatch.setattr("graphclust.selection.views.LARGE", 0)
+    short = graphclust.get_method("auto")(5).fit(data.graph)
+    assert len(short.candidates_) < len(long.candidates_)
+    nmi = [label_scores(data.labels, each.labels_)["nmi"] for each in (short, long)]
+    assert nmi[0] > nmi[1] - 0.03 > 0.5
+
+
+@pytest.mark.parametrize(("homophily", "signal"), [(0, 0), (0.5, 0.2)])
+def test_chance_is_told_from_structure_on_smaller_shuffles(homophily, signal, monkeypatch):
+    monkeypatch.setattr("graphclust.selection.shuffling.MOST_NODES", 700)
+    graph = graphclust.generate(2000, 4, homophily=homophily, signal=signal).graph
+    assert choose_k(graph).beyond_chance == bool(signal)
+
+
+@pytest.mark.parametrize("command", ["run", "tune"])
+def test_a_job_that_cannot_fit_is_refused_with_one_that_would(cli, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", str(GB // 2**20))
+    result = cli(command, "agcdrr", "demo", "-p", "width=100000")
+    assert result.exit_code == 1
+    assert "agcdrr would need about 2,3" in result.stderr
+    assert "1.0 GB is available. These would fit, at their defaults: agcdrr (0.4" in result.stderr
+    assert not list(tmp_path.iterdir())
