@@ -85,7 +85,7 @@ def _orthonormal(block: Vectors) -> Vectors:
     values, directions = np.linalg.eigh((block.T @ block).astype(np.float64))
     if not values[0] > 1e-5 * values[-1]:
         return np.linalg.qr(block)[0]
-    return block @ (directions / np.sqrt(values)).astype(np.float32)
+    return np.asarray(block @ (directions / np.sqrt(values)).astype(np.float32))
 
 
 def k_means(

@@ -20,7 +20,9 @@ def spread(operator: sp.csr_array, signal: NDArray[Any]) -> NDArray[Any]:
     import torch
 
     arrays = operator.indices, signal, operator.indptr, operator.data
-    cols, rows, offsets, values = (torch.from_numpy(np.require(a, None, "CW")) for a in arrays)
+    cols, rows, offsets, values = (
+        torch.from_numpy(np.require(a, None, ["C", "W"])) for a in arrays
+    )
     return torch.nn.functional.embedding_bag(
         cols, rows, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
     ).numpy()

@@ -21,7 +21,8 @@ def call(*words):
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def test_a_new_plugin_is_installed_listed_tuned_and_tracked(tmp_path, store):
+def test_a_new_plugin_is_installed_listed_tuned_and_tracked(tmp_path, store, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     source = tmp_path / "source"
     source.mkdir()
     for name in SHIPPED:

@@ -36,13 +36,13 @@ def schedule(
     dispatcher = Dispatcher(plan, allocation, timeout, say)
     # Tune frees its workers only if it returns. In a Ray that outlives this call, they would
     # otherwise hold their cores for ever, so errors and signals ask it to stop and come later.
-    patient = uninterrupted() if ray.is_initialized() else nullcontext([])
+    patient: Any = uninterrupted() if ray.is_initialized() else nullcontext([])
     with ray_session(machine) as scratch, patient as signals:
         shared = _Shared(dispatcher, signals)
         tune.run(
             tune.with_parameters(Worker, jobs=plan.jobs, threads=allocation.threads),
             search_alg=ConcurrencyLimiter(_Proposals(shared), allocation.concurrency),
-            scheduler=_NewestFirst(),
+            scheduler=_NewestFirst(),  # type: ignore[no-untyped-call]
             stop=_Verdicts(shared),
             callbacks=[_Watch(shared)],
             num_samples=-1,

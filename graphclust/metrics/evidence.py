@@ -66,9 +66,8 @@ def split_features(features: Matrix) -> tuple[Matrix, Table]:
 
 def _standardised(columns: Table) -> Table:
     """Sums are in float64, but there is no copy in it."""
-    result = (columns - columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)).astype(
-        np.float32, copy=False
-    )
+    mean = columns.mean(axis=0, dtype=np.float64).astype(columns.dtype)
+    result = np.asarray(columns - mean, dtype=np.float32)
     result -= result.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = np.sqrt(np.einsum("ij,ij->j", result, result, dtype=np.float64) / len(result))
     result /= np.where(spread > 0, spread, 1).astype(np.float32)

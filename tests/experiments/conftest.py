@@ -1,7 +1,19 @@
+from dataclasses import replace
+
 import pytest
 
+from graphclust.experiments import cluster
 from graphclust.experiments.ray_session import ray_session
 from graphclust.experiments.resources import GB, Machine
+
+
+@pytest.fixture
+def one_worker(request, monkeypatch):
+    """Starting a worker is most of a small study's time, so the machine seems to have one core."""
+    if request.node.get_closest_marker("two_cores") is None:
+        survey = cluster.survey
+        monkeypatch.setattr(cluster, "survey", lambda *args: [replace(survey(*args)[0], cpus=1)])
+        monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from scipy.stats import ttest_ind
 
 import graphclust
 
-pytestmark = pytest.mark.usefixtures("shared_ray")
+pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
 
 def bench(*methods_and_data, **options):
@@ -84,6 +84,7 @@ def test_a_failing_cell_costs_no_others_and_is_tried_again(toy, easy, store):
         bench(toy("Climb"), easy, params={"fault": "raise"}, seeds=1)
 
 
+@pytest.mark.two_cores
 def test_each_method_gets_the_same_search_on_seeds_of_its_own(toy, easy, store):
     options = {"trials": 4, "name": "fair", "params": {"epochs": 10}}
     result = bench([toy("Climb"), toy("Smooth")], easy, seeds=2, **options)

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 GRAPHCLUST = [sys.executable, "-m", "graphclust"]
-KILLS = int(os.environ.get("GRAPHCLUST_KILLS", 2))
+KILLS = int(os.environ.get("GRAPHCLUST_KILLS", 3))
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +104,7 @@ main(["resume", "s", "--json"])
 """
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_a_full_disk_gives_a_clear_error_and_a_resumable_study(toy, mounted, tmp_path):
     (disk := tmp_path / "disk").mkdir()
     command = [*mounted(disk, "20m"), sys.executable, "-c", FILL_THE_DISK, disk, toy("Climb")]

@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 TUNE = [sys.executable, "-m", "graphclust", "tune"]
 
 

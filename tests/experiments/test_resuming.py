@@ -12,7 +12,7 @@ import graphclust
 from graphclust.experiments.journal import StudyFolder
 from graphclust.experiments.study import Study
 
-pytestmark = pytest.mark.usefixtures("shared_ray")
+pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
 
 def test_a_finished_study_is_extended_wherever_its_folder_goes(

@@ -10,7 +10,7 @@ import pytest
 
 import graphclust
 
-pytestmark = pytest.mark.usefixtures("shared_ray")
+pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
 
 def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
@@ -82,6 +82,7 @@ def test_losers_are_pruned_and_conductance_is_minimised(toy, easy, store):
     assert [run.data.tags["state"] for run in store().runs("trial")] == table["state"].tolist()
 
 
+@pytest.mark.two_cores
 def test_failures_are_recorded_and_the_study_goes_on(toy, easy, store):
     causes = {"raise": "the toy broke", "nan": "NaN at step 7", "memory": "MemoryError"}
     faults = {"fault": ["none", *causes]}
@@ -116,6 +117,7 @@ def test_if_all_fail_the_command_fails_with_the_first_cause(cli, toy, store, bud
     assert store().runs("study")[0].info.status == "FAILED"
 
 
+@pytest.mark.two_cores
 def test_a_time_budget_stops_a_long_trial_but_lets_one_finish(toy, easy, store):
     space = {"pause": [600.0]}
     result = graphclust.tune(toy("Climb"), easy, space=space, time_budget=0.001)

@@ -23,8 +23,8 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=closed)
         page = browser.new_page(viewport={"width": 2400, "height": 900})
-        expect.set_options(timeout=60_000)
-        page.set_default_timeout(60_000)
+        expect.set_options(timeout=30_000)
+        page.set_default_timeout(30_000)
         yield page
         browser.close()
 
@@ -44,7 +44,7 @@ def test_three_methods_are_compared_and_a_plot_is_opened(page, cli, free_port):
             page.get_by_role("button", name="Compare", exact=True).click()
             expect(page.get_by_text("Comparing 3 Runs")).to_be_visible()
             for name, result in results.items():
-                expect(page.get_by_role("link", name=f"{name}-demo")).to_be_visible()
+                expect(page.get_by_role("cell", name=f"{name}-demo")).to_be_visible()
                 expect(page.locator("body")).to_contain_text(str(round(result.metrics["nmi"], 3)))
 
             page.goto(address)
