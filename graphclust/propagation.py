@@ -11,6 +11,8 @@ from graphclust.graph import Graph
 
 # With this many entries, torch's kernel soon repays the second that importing torch takes.
 MANY_ENTRIES = 1_500_000
+# Up to this many columns, propagating them all is less work than searching for the leading ones.
+FEW_FEATURES = 250
 
 
 def spread(operator: sp.csr_array, signal: NDArray[Any]) -> NDArray[Any]:

@@ -3,10 +3,10 @@
 from typing import Any, Literal
 
 from sklearn import cluster
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 
 from graphclust import Choice, Clusterer, Graph, Int, param
+from graphclust.embedding import tf_idf
 
 
 class KMeans(Clusterer):
@@ -30,13 +30,13 @@ class KMeans(Clusterer):
     max_iter: int = param(300, ge=1, doc="Most iterations in one restart.")
 
     def cluster(self, graph: Graph) -> Any:
-        features = graph.features
+        features: Any = graph.features
         if self.scaling == "unit":
             features = normalize(features)
         elif self.scaling == "standard":
             features = StandardScaler(with_mean=False).fit_transform(features)
         elif self.scaling == "tfidf":
-            features = TfidfTransformer().fit_transform(features)
+            features = tf_idf(features)
         return cluster.KMeans(
             self.n_clusters,
             n_init=self.n_init,

@@ -9,7 +9,13 @@ from sklearn.preprocessing import normalize
 from graphclust import Clusterer, Float, Graph, Int, param
 from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf
 from graphclust.graph import Labels, Matrix
-from graphclust.propagation import polynomial, row_normalised, symmetrically_normalised, with_loops
+from graphclust.propagation import (
+    FEW_FEATURES,
+    polynomial,
+    row_normalised,
+    symmetrically_normalised,
+    with_loops,
+)
 
 
 class MS2CAG(Clusterer):
@@ -40,14 +46,17 @@ class MS2CAG(Clusterer):
 
     def memory_needed(self, graph: Graph) -> int:
         basis = 100 * ((self.n_clusters or 0) + 4) * graph.n_nodes
-        return super().memory_needed(graph) + 4 * graph.feature_bytes + basis
+        return super().memory_needed(graph) + 6 * graph.feature_bytes + basis
 
     def embed(self, graph: Graph) -> Vectors:
         assert graph.features is not None and self.n_clusters is not None
         features, walk = affinity_features(graph.features), transitions(graph)
-        back, weights = walk.T.tocsr(), smoothing_weights(self.hops, self.alpha)
+        weights = smoothing_weights(self.hops, self.alpha)
         sums = polynomial(walk, weights, features.sum(axis=1)[:, None])
         roots = np.sqrt(sums / (sums.max() or 1))
+        if features.shape[1] <= FEW_FEATURES and not sp.issparse(features):
+            return self._from_gram(roots * polynomial(walk, weights, features))
+        back = walk.T.tocsr()
 
         def affinities(block: Vectors) -> Vectors:
             """ZZᵀ times the block. Z, the smoothed features, is dense and is never formed."""
@@ -63,6 +72,16 @@ class MS2CAG(Clusterer):
             self.random_state,
         )
         return np.asarray(normalize(vectors))
+
+    def _from_gram(self, smoothed: Vectors) -> Vectors:
+        """The modularity matrix is YYᵀ, where Y is Z shrunk along the direction of its sum."""
+        total = smoothed.sum(axis=0, dtype=np.float64)
+        along = np.outer(total, total) / (total @ total or 1)
+        shrink = np.eye(len(total)) - (1 - np.sqrt(1 - self.gamma)) * along
+        values, directions = np.linalg.eigh(shrink @ (smoothed.T @ smoothed) @ shrink)
+        scaled = shrink @ directions / np.sqrt(np.maximum(values, 1e-7 * values[-1]) + 1e-30)
+        leading = scaled[:, ::-1][:, : self.n_clusters].astype(np.float32)
+        return np.asarray(normalize(smoothed @ leading))
 
 
 def affinity_features(features: Matrix) -> Matrix:

@@ -6,10 +6,7 @@ from sklearn.preprocessing import normalize
 from graphclust import Choice, Clusterer, Float, Graph, Int, param
 from graphclust.embedding import Vectors, k_means, leading_eigenvectors
 from graphclust.graph import Labels, dense
-from graphclust.propagation import polynomial, symmetrically_normalised, with_loops
-
-# Up to this many columns, propagating them all is less work than searching for the leading ones.
-FEW_FEATURES = 250
+from graphclust.propagation import FEW_FEATURES, polynomial, symmetrically_normalised, with_loops
 
 
 class SSGC(Clusterer):

@@ -31,10 +31,10 @@ def whole_processes(bench):
             as_file(bench, nodes, folder)
             for name in bench.chosen(ON_A_GRAPH):
                 yield {"command": name, "nodes": nodes, **command(folder, *ON_A_GRAPH[name])[0]}
-            sizes = {
-                file.name: file.stat().st_size // 1024
-                for file in Path(folder).glob("mlartifacts/*/*/*")
-            }
+            found = sorted(
+                (f.stat().st_size, f.name) for f in Path(folder).glob("mlartifacts/*/*/*")
+            )
+            sizes = {name: size // 1024 for size, name in found}
             yield {"command": "kB of artifacts", "nodes": nodes, "note": json.dumps(sizes)}
 
 

@@ -11,7 +11,7 @@ from graphclust.experiments.fitting_in import BASE_BYTES, bytes_needed
 from graphclust.experiments.job import make_job
 from graphclust.metrics import label_scores
 
-from .measuring import KINDS, SIZES, TEST_GRAPH, alone, dataset, timed
+from .measuring import KINDS, TEST_GRAPH, alone, dataset, timed
 
 STEPS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
 
@@ -42,7 +42,7 @@ def beside_peers(bench):
     """On whole graphs, as the peers train. PyDGC is dense, and so gets the real graphs only."""
     import method_speed
 
-    for nodes in bench.sizes(SIZES[1:3]):
+    for nodes in bench.sizes([10**4]):
         graph = bench.graph(TEST_GRAPH, nodes)
         for name in bench.chosen(method_speed.PEERS) if bench.peers else ():
             if "PyAGC" in method_speed.PEERS[name]:

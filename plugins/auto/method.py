@@ -70,7 +70,7 @@ class Auto(Clusterer):
         return self._check_inputs(graph) if self.n_clusters is None else super().check(graph)
 
     def memory_needed(self, graph: Graph) -> int:
-        per_node = (1000 if is_large(graph) else 6000) + 40 * (self.n_clusters or 25)
+        per_node = (1400 if is_large(graph) else 6000) + 40 * (self.n_clusters or 25)
         return super().memory_needed(graph) + per_node * graph.n_nodes
 
     def _explain(self, ranked: Sequence[Candidate], labels: Labels) -> list[str]:

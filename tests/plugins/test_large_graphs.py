@@ -104,3 +104,13 @@ def test_a_job_that_cannot_fit_is_refused_with_one_that_would(cli, command, monk
     assert "agcdrr would need about 2,3" in result.stderr
     assert "1.0 GB is available. These would fit, at their defaults: agcdrr (0." in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["ssgc", "ms2cag"])
+def test_few_features_give_the_embedding_that_many_would(name, monkeypatch):
+    graph = graphclust.generate(400, 4, features="gaussian", n_features=20, signal=1).graph
+    method = graphclust.get_method(name)(4, **{"components": 4} if name == "ssgc" else {})
+    direct = method.embed(graph)
+    monkeypatch.setattr(f"graphclust_plugins.{name}.FEW_FEATURES", 0)
+    implicit = method.embed(graph)
+    assert np.allclose(direct @ direct.T, implicit @ implicit.T, atol=0.01)
