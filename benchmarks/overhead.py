@@ -1,4 +1,4 @@
-"""The cost of tuning and tracking themselves, and of starting the command.
+"""The cost of tuning and tracking themselves, and the time of the README's demo.
 
     python benchmarks/overhead.py
 
@@ -9,8 +9,6 @@ Ray's MLflowLoggerCallback. Starting Ray is left out of both. Our side is the wh
 """
 
 import os
-import statistics
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +17,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from common import GRAPHCLUST, show
+from common import show
+from suite.measuring import command
 
 import graphclust
 from graphclust import Float, IterativeClusterer, Step, Training, param
@@ -109,20 +108,9 @@ def measure(side) -> dict:
     return {"what": side.__name__, "seconds": seconds, "metrics logged": points}
 
 
-def whole_process(*words: str, repeats: int) -> dict:
-    times = []
-    with tempfile.TemporaryDirectory() as folder:
-        for _ in range(repeats):
-            start = time.perf_counter()
-            subprocess.run([*GRAPHCLUST, *words], cwd=folder, capture_output=True, check=True)
-            times.append(time.perf_counter() - start)
-    return {"what": " ".join(["graphclust", *words]), "seconds": statistics.median(times)}
-
-
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = list(pool.map(measure, [stock, ours]))
-    rows.append(whole_process("--help", repeats=9))
-    rows.append(whole_process("run", "kmeans", repeats=5))
-    rows.append(whole_process("tune", "agcdrr", repeats=1))
+    with tempfile.TemporaryDirectory() as folder:
+        rows.append({"what": "graphclust tune agcdrr", **command(folder, "tune", "agcdrr")[0]})
     show(rows, digits=2)

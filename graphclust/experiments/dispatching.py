@@ -79,8 +79,7 @@ class Dispatcher:
             return False
         for report in message.reports:
             if report.checkpoint:
-                fit.order = replace(fit.order, start=report.checkpoint)
-                fit.in_vain = RETRIES * fit.alone
+                fit.order, fit.in_vain = replace(fit.order, start=report.checkpoint), 0
         if message.tags:
             message = replace(message, tags=message.tags | {"retries": fit.retries})
         if ended := self.plan.hear(fit.key, message):

@@ -1,9 +1,12 @@
 """Refusing a job that the memory cannot hold, before it starts."""
 
+import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 from graphclust.errors import InputError
 from graphclust.experiments.job import Job, make_job
+from graphclust.experiments.resources import Machine
 from graphclust.limits import GB
 from graphclust.registry import get_method, methods
 
@@ -18,7 +21,11 @@ def bytes_needed(job: Job) -> float:
     return job.estimator(0).peak_memory(graph) + graph.feature_bytes + 40 * graph.n_edges
 
 
-def refuse_unless_it_fits(job: Job, memory: float) -> None:
+def refuse_unless_it_fits(job: Job, machines: Sequence[Machine]) -> None:
+    """It must fit the largest of the machines, or of their GPUs if it will run on one."""
+    on_gpu = job.method.uses_gpu and job.device != "cpu"
+    gpus = [each.gpu_bytes for each in machines if on_gpu and math.isfinite(each.gpu_bytes)]
+    memory = max(gpus or [each.ram_bytes for each in machines])
     if (needed := BASE_BYTES + bytes_needed(job)) <= memory:
         return
     fitting = [

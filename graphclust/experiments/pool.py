@@ -33,7 +33,7 @@ class Pool:
 
     def check_room(self, *jobs: Job) -> None:
         for job in jobs:
-            refuse_unless_it_fits(job, max(machine.ram_bytes for machine in self.machines))
+            refuse_unless_it_fits(self.placed(job), self.machines)
 
     def placed(self, job: Job) -> Job:
         """The job, kept off any GPUs that there are if it may use none."""

@@ -14,6 +14,7 @@ from graphclust.experiments.trial import Fit, Report
 def fit_remotely(job: Job, seeds: range, pool: Pool) -> Fit:
     """Fit every seed, and return what hands over each one's estimator and reports."""
     plan = _Refit(job, seeds)
+    # As the second half of a plan, all may start at once.
     pool.schedule(plan, pool.allocate([job], 2 * len(seeds), len(seeds)))
 
     def hand_over(seed: int) -> tuple[Clusterer, list[Report]]:

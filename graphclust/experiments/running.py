@@ -18,9 +18,9 @@ from graphclust.experiments.continuity import Previous
 from graphclust.experiments.fitting_in import refuse_unless_it_fits
 from graphclust.experiments.job import Job, announce, announce_k, load_job, settle
 from graphclust.experiments.outputs import Outputs
+from graphclust.experiments.resources import this_machine
 from graphclust.experiments.results import RunResult
 from graphclust.experiments.trial import Fit, Report, TrialRunner
-from graphclust.limits import usable_memory
 from graphclust.tracking.opening import open_tracker
 from graphclust.tracking.runs import Run
 from graphclust.tracking.settings import find_settings
@@ -98,7 +98,7 @@ def run(
     outputs.check(job)
     earlier = None if previous is None else Previous.read(previous, job.dataset)
     job = settle(job, earlier.k if earlier else None)
-    refuse_unless_it_fits(job, usable_memory())
+    refuse_unless_it_fits(job, [this_machine(job.method.uses_gpu)])
     announce(job.dataset, job.about_k, console)
     announce_k([job], console)
     first, count = asked.seed or 0, asked.seeds or 1

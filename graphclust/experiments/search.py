@@ -123,9 +123,11 @@ def recall_search(saved: Mapping[str, Any], method: Any, data: Any) -> Search:
             " Put it back, or start a new study."
         )
     methods = as_list(method) if method else [job["method"] for job in saved["jobs"]]
-    if None in methods or len(methods) != len(saved["jobs"]):
-        names = ", ".join(job["name"] for job in saved["jobs"])
-        raise InputError(f"The study {name!r} is of {names}. Give that: resume(name, method=...).")
+    names = [job["name"].rpartition(":")[2] for job in saved["jobs"]]
+    if None in methods:
+        raise InputError(f"{', '.join(names)} was in memory. Give it: resume(name, method=...).")
+    if names != [resolve_method(each)[0].rpartition(":")[2] for each in methods]:
+        raise InputError(f"The study {name!r} is of {', '.join(names)}, and cannot change methods.")
     jobs = [_job(*pair, dataset) for pair in zip(saved["jobs"], methods, strict=True)]
     spaces = [
         {name: checked_range(job.spec(name), span) for name, span in kept["space"].items()}

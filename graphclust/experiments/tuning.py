@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Any
 
 from graphclust.clusterer import Clusterer
+from graphclust.data import load
 from graphclust.errors import GraphclustError, InputError
 from graphclust.experiments import resuming
 from graphclust.experiments.conducting import conduct
@@ -85,8 +86,8 @@ def tune(
     name : str, optional
         What MLflow and `resume` know the study by. It must be new.
     resume : bool
-        If there is a study called `name`, carry that on instead. Of the other arguments, only
-        those that `graphclust.resume` has then count.
+        If there is a study called `name`, carry that on instead. Its method and data must be the
+        same, and it keeps its own k, parameters, ranges, objective and seeds.
     seed : int, optional
         Seeds the sampler and the trials; by default 0.
     seeds : int, optional
@@ -103,8 +104,9 @@ def tune(
             key: vars(asked)[key] for key in ("trials", "time_budget", "trial_timeout", "gpus")
         }
         again |= {"address": address, "out": out, "tracking_uri": tracking_uri, "quiet": quiet}
-        in_memory = None if isinstance(data, str | PathLike) else data
-        return resuming.resume(name, method=asked.method, data=in_memory, **again)
+        if asked.data is not None or asked.features is not None:
+            again["data"] = load(asked.data, asked.features, asked.labels, **asked.read)
+        return resuming.resume(name, method=asked.method, **again)
     console = Console(quiet)
     outputs = Outputs(
         assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights

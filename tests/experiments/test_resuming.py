@@ -28,6 +28,9 @@ def test_a_finished_study_is_extended_wherever_its_folder_goes(
     assert "`graphclust resume 'a b'`" in cli(*words).stderr
     assert "give 5 for 2 more" in cli("resume", "a b", "--trials", 2).stderr
     assert "Did you mean 'a b'" in cli("resume", "a c").stderr
+    other = ["-k", 3, "--name", "a b", "--resume"]
+    assert "cannot change methods" in cli("tune", "kmeans", "g.npz", *other).stderr
+    assert "has changed" in cli("tune", "mine.py:Climb", "demo", *other).stderr
     with StudyFolder.open("a b"):
         assert "still running" in cli("resume", "a b").stderr
 
