@@ -8,21 +8,21 @@ WALK_LENGTH = 8
 
 
 def walked(graph: Graph, size: int, rng: np.random.Generator) -> Labels:
-    """At most `size` nodes, in order, that short random walks visit.
+    """The first `size` nodes that short random walks visit, in order.
 
     Among nodes that are drawn independently from a large graph, there would be almost no edge.
+    The size is exact because oneDNN builds and keeps kernels for each shape that it meets.
     """
-    adjacency, length = graph.adjacency, min(WALK_LENGTH, size) if graph.n_edges else 1
-    here = rng.choice(graph.n_nodes, min(size // length, graph.n_nodes), replace=False)
-    visited = [here]
-    for _ in range(length - 1):
+    adjacency, size = graph.adjacency, min(size, graph.n_nodes)
+    # With a walk for each node that is wanted, their distinct starts alone would be enough.
+    visited = [here := rng.choice(graph.n_nodes, size, replace=False)]
+    for _ in range(WALK_LENGTH - 1 if graph.n_edges else 0):
         first = adjacency.indptr[here]
         degrees = adjacency.indptr[here + 1] - first
         onward = adjacency.indices.take(first + rng.integers(np.maximum(degrees, 1)), mode="clip")
-        # With nowhere to go, a walk starts afresh.
-        here = np.where(degrees > 0, onward, rng.integers(graph.n_nodes, size=len(here)))
-        visited.append(here)
-    return np.unique(visited)
+        visited.append(here := np.where(degrees > 0, onward, here))
+    nodes, firsts = np.unique(np.column_stack(visited), return_index=True)
+    return nodes[firsts <= np.partition(firsts, size - 1)[size - 1]]
 
 
 def subgraph(graph: Graph, nodes: Labels) -> Graph:

@@ -14,7 +14,7 @@ from graphclust.params import param
 from graphclust.sampling import subgraph, walked
 from graphclust.training import IterativeClusterer, Step
 
-SAMPLE_NODES = 8192
+SAMPLE_NODES, NODES_PER_CLUSTER = 8192, 8
 # The limit is fixed, and not the memory that is free, so that a result repeats.
 FULL_BATCH_BYTES, SHARE_OF_A_GPU = 2 * GB, 0.5
 
@@ -41,8 +41,7 @@ class Sampling(IterativeClusterer):
             size = SAMPLE_NODES if worth_it else None
         else:
             size = self.sample_nodes
-        # Walks can meet, and there must be a node for each cluster.
-        size = size and max(size, 8 * (self.n_clusters or 0))
+        size = size and max(size, NODES_PER_CLUSTER * (self.n_clusters or 0))
         return size if size and size < graph.n_nodes else None
 
     def is_too_large(self, graph: Graph) -> bool:
@@ -100,7 +99,7 @@ class GraphTraining(TorchTraining):
     def results(self) -> dict[str, Any]:
         if not self._size:
             return {}
-        how = f"a new subgraph of up to {self._size:,} nodes, from random walks"
+        how = f"a new subgraph of {self._size:,} nodes, from random walks"
         return {"explanation_": [f"Each epoch trained on {how}; the prediction is on the whole."]}
 
     def _draw(self) -> None:

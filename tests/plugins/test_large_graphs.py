@@ -38,7 +38,7 @@ def test_training_on_subgraphs_clusters_every_node(name, plain):
     params = SMALL[name] | {"sample_nodes": 200}
     result = graphclust.run(name, plain, params=params, track=False, quiet=True)
     assert result.metrics["acc"] > 0.9
-    assert "up to 200 nodes" in result.explanation[0]
+    assert "of 200 nodes" in result.explanation[0]
     for what in result.estimator.provides:
         assert len(getattr(result, what)()) >= 1500
     resumes_from_a_checkpoint(Subject(type(result.estimator), params | {"sample_nodes": 64}))
@@ -66,7 +66,7 @@ def test_agcdrrs_last_pass_is_the_same_in_pieces(easy, monkeypatch):
 def test_a_subgraph_has_the_edges_among_its_nodes(n_nodes, degree, size):
     graph = graphclust.generate(n_nodes, 1, degree=degree).graph
     nodes = walked(graph, size, np.random.default_rng(0))
-    assert 0 < len(set(nodes)) == len(nodes) <= size
+    assert len(set(nodes)) == len(nodes) == min(size, n_nodes)
     expected = graph.adjacency.toarray()[np.ix_(nodes, nodes)]
     assert np.array_equal(subgraph(graph, nodes).adjacency.toarray(), expected)
 
