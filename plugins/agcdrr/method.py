@@ -54,7 +54,7 @@ class AGCDRR(NeuralClusterer, Sampling):
 
     uses_weights = True
     provides = ("embedding", "probabilities", "edge_weights")
-    prediction_share = 0.14
+    prediction_share = 0.09
 
     epochs: int = param(200, ge=1, doc="Rounds of Algorithm 1.")
     lam: float = param(
