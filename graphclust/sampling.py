@@ -22,7 +22,7 @@ def walked(graph: Graph, size: int, rng: np.random.Generator) -> Labels:
         onward = adjacency.indices.take(first + rng.integers(np.maximum(degrees, 1)), mode="clip")
         visited.append(here := np.where(degrees > 0, onward, here))
     nodes, firsts = np.unique(np.column_stack(visited), return_index=True)
-    return nodes[firsts <= np.partition(firsts, size - 1)[size - 1]]
+    return np.asarray(nodes[firsts <= np.partition(firsts, size - 1)[size - 1]])
 
 
 def subgraph(graph: Graph, nodes: Labels) -> Graph:
