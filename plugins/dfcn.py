@@ -32,6 +32,8 @@ BATCH_SIZE = 256
 class FusedAutoencoders(NeuralClusterer, Sampling):
     """DFCN's pretraining: each autoencoder on its own code, and then both on the fused code."""
 
+    prediction_share = 0.32
+
     lr: float = param(1e-4, gt=0, search=Float(3e-5, 1e-3, log=True), doc="Learning rate.")
     separate_epochs: int = param(30, ge=0, doc="Epochs of pretraining before the codes are fused.")
     pca_dim: int = param(100, ge=1, search=Choice(50, 100), doc="Principal components fed in.")
