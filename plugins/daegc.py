@@ -54,7 +54,7 @@ class DAEGC(AttentionAutoencoder):
 
     provides = ("embedding", "probabilities")
 
-    epochs: int = param(100, ge=1, doc="Full-batch epochs after pretraining.")
+    epochs: int = param(100, ge=1, doc="Epochs after pretraining.")
     gamma: float = param(10.0, ge=0, search=Float(0.1, 30, log=True), doc="Weight of KL(P‖Q).")
     pretrain_epochs: int = param(30, ge=1, doc="Epochs on the edges alone.")
     pretrain_lr: float = param(1e-3, gt=0, doc="Learning rate on the edges alone.")

@@ -65,7 +65,7 @@ class DFCN(FusedAutoencoders):
     (60, 20)
     """
 
-    epochs: int = param(200, ge=1, doc="Full-batch epochs after pretraining.")
+    epochs: int = param(200, ge=1, doc="Epochs after pretraining.")
     lam: float = param(
         10.0, ge=0, search=Float(0.1, 30, log=True), doc="λ, self-training's weight."
     )

@@ -49,7 +49,7 @@ class GAE(LinkClusterer):
 
     variational: ClassVar[bool] = False
 
-    epochs: int = param(20, ge=1, search=Int(10, 120, log=True), doc="Full-batch epochs.")
+    epochs: int = param(20, ge=1, search=Int(10, 120, log=True), doc="Epochs, of one step each.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 1e-2, log=True), doc="Learning rate.")
     unit_codes: bool = param(True, doc="Whether codes are clustered at unit length.")
 

@@ -35,7 +35,7 @@ class SDCN(PretrainedAE):
 
     prediction_share = 0.75
 
-    epochs: int = param(50, ge=1, doc="Full-batch epochs after pretraining.")
+    epochs: int = param(50, ge=1, doc="Epochs after pretraining.")
     lr: float = param(1e-3, gt=0, search=Float(1e-4, 2e-3, log=True), doc="Learning rate.")
     alpha: float = param(0.1, ge=0, search=Float(0.01, 1, log=True), doc="Weight of KL(P‖Q).")
     beta: float = param(0.01, ge=0, search=Float(1e-3, 0.1, log=True), doc="Weight of KL(P‖C).")
