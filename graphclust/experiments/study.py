@@ -295,7 +295,8 @@ class Study:
 
     def _rank(self) -> None:
         """A setting that failed on any seed is left out, unless every setting did."""
-        merits = self._merits
+        # In the order that they began, which settles ties however the workers were timed.
+        merits = {each: self._merits[each] for each in self._by_setting if each in self._merits}
         sound = {setting: merits[setting] for setting in merits if setting not in self._broken}
         if merits:
             self._ranking = rank(sound or merits, self._default)

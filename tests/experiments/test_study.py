@@ -74,3 +74,13 @@ def test_a_resumed_search_keeps_its_history_and_repeats_no_proposal(search):
     tried = np.array([trial.params["ceiling"] for trial in study.trials])
     assert len(set(tried[:9])) == 9
     assert np.median(abs(tried[12:20] - 0.8)) < np.median(abs(tried[:8] - 0.8)) / 2
+
+
+def test_a_tie_goes_to_the_default_even_if_it_ends_last(toy, easy):
+    job = settle(load_job(Config(toy("Climb"), easy), Console(quiet=True)))
+    study = Study([job], [{"ceiling": Float(0.0, 1.0)}], Objective("score"), Budget(2), 0, Run())
+    for key in ("default", "other"):
+        study.begin(key)
+    for key in ("other", "default"):
+        study.hear(key, Message([Report(1, 1.0, {}, {"score": 0.5}, 0.0, [])]))
+    assert study.winner().number == 0
