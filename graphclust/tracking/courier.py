@@ -1,5 +1,6 @@
 """Applying updates to an MLflow store, in such a way that one applied twice does no harm."""
 
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,6 +14,11 @@ from mlflow.protos.databricks_pb2 import RESOURCE_DOES_NOT_EXIST
 Update: TypeAlias = Mapping[str, Any]
 
 _FINAL = ("INVALID_PARAMETER_VALUE", "INVALID_STATE", "RESOURCE_DOES_NOT_EXIST")
+
+
+def now() -> int:
+    """In milliseconds, as MLflow keeps time."""
+    return int(time.time() * 1000)
 
 
 def is_refusal(error: Exception) -> bool:
@@ -61,10 +67,12 @@ class Courier:
         elif "status" in update:
             self.client.set_terminated(run_id, update["status"], update["time"])
 
-    def abandon(self, key: str, time: int) -> None:
+    def abandon(self, key: str) -> None:
         """Close a run that its command could not, if it was made and is still open."""
         if (run_id := self._find(key)) and self.client.get_run(run_id).info.status == "RUNNING":
-            self.apply({"key": key, "time": time, "tags": {"state": "stopped"}, "status": "KILLED"})
+            self.apply(
+                {"key": key, "time": now(), "tags": {"state": "stopped"}, "status": "KILLED"}
+            )
 
     def _id(self, key: str) -> str:
         if run_id := self._find(key):

@@ -12,7 +12,7 @@ from typing import Any
 
 from graphclust.errors import unknown
 from graphclust.storage import state_folder
-from graphclust.tracking.courier import Courier
+from graphclust.tracking.courier import Courier, now
 from graphclust.tracking.outbox import Outboxes
 from graphclust.tracking.provenance import provenance
 from graphclust.tracking.runs import Recorded, Run, State, Tracker, digest
@@ -48,7 +48,7 @@ class MlflowTracker(Tracker):
             key = run.data.tags["run_key"]
             self.recalled[key], self.courier.ids[key] = run, run.info.run_id
             if run.info.status == "RUNNING":
-                self.courier.abandon(key, _now())
+                self.courier.abandon(key)
                 run.data.tags["state"] = "stopped"
 
     def find(self, tag: str, digest: str, finished: bool = True) -> list[Recorded]:
@@ -139,12 +139,10 @@ class MlflowRun(Run):
         for name, value in metrics.items():
             key = _NOT_IN_A_KEY.sub("_", name)
             # A fit that restarts from a checkpoint goes over some steps again.
-            if (
-                step >= (latest := self._latest.get(key, (step, None)))[0]
-                and (step, value) != latest
-            ):
+            latest = self._latest.get(key)
+            if latest is None or (step >= latest[0] and (step, value) != latest):
                 self._latest[key] = step, value
-                self._metrics.append((key, float(value), _now(), step))
+                self._metrics.append((key, float(value), now(), step))
         if time.monotonic() - self._flushed > FLUSH_SECONDS:
             self.flush()
 
@@ -171,14 +169,10 @@ class MlflowRun(Run):
         self._latest = self._latest if state == "stopped" else {}
 
     def _flush(self, **more: Any) -> None:
-        update = {"key": self._key, "time": _now(), "metrics": self._metrics, "tags": self._tags}
+        update = {"key": self._key, "time": now(), "metrics": self._metrics, "tags": self._tags}
         self._tracker.outboxes.own.send(update | more)
         self._metrics, self._tags, self._flushed = [], {}, time.monotonic()
 
 
 def _as_text(values: Mapping[str, Any]) -> dict[str, str]:
     return {key: without_credentials(str(value)) for key, value in values.items()}
-
-
-def _now() -> int:
-    return int(time.time() * 1000)

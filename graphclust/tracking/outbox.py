@@ -55,8 +55,7 @@ class Outbox:
         try:
             marks = list(self.folder.glob("*.open")) if self._deliver() else []
             for mark in marks:
-                now = int(time.time() * 1000)
-                if self._attempt(partial(self.courier.abandon, mark.stem, now)):
+                if self._attempt(partial(self.courier.abandon, mark.stem)):
                     mark.unlink()
             left = len(self._waiting) + len(list(self.folder.glob("*.open")))
         finally:

@@ -50,7 +50,7 @@ def find_settings(uri: str | None = None) -> Settings:
             )
         if not uri.startswith(("http", "databricks")):
             artifacts = artifacts or Path("mlartifacts").resolve().as_uri()
-        # MLflow's queries fail with psycopg 3, which is SQLAlchemy's own choice.
+        # The driver that is installed with graphclust. SQLAlchemy 2.1 would look for psycopg 3.
         uri = re.sub("^postgres(ql)?://", "postgresql+psycopg2://", uri)
         return Settings(uri, experiment, artifacts, None)
     file, mark, options = uri.removeprefix(SQLITE).partition("?")
