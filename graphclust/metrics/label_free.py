@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from graphclust.graph import Graph, Labels
 from graphclust.metrics.predictability import Predictability
+from graphclust.metrics.witnesses import Witnesses
 
 LABEL_FREE_METRICS = ("score", "modularity", "conductance")
 SCORE_VERSION = 2
@@ -39,7 +40,8 @@ class Scorer:
         )
         # A random graph of mean degree d can be cut to a modularity of about 1/√d.
         self._chance = np.sqrt(squares).sum() / (self._degrees.sum() or 1)
-        self._predictability = Predictability(graph)
+        self.witnesses = Witnesses(graph)
+        self._predictability = Predictability(self.witnesses)
 
     def __call__(self, labels: ArrayLike, k: int | None = None) -> dict[str, float]:
         """Score a partition. Give the `k` that was asked for, so that empty clusters cost."""
@@ -62,7 +64,7 @@ class Scorer:
         excess = max(0.0, modularity - self._chance)
         pooled = np.minimum(groups, count)
         k = max(k or 0, pooled.max() + 1, 2)
-        balance = np.sqrt(entr(np.bincount(pooled) / len(pooled)).sum() / np.log(k))
+        balance = np.sqrt(entropy(pooled) / np.log(k))
         terms = {"excess_modularity": excess * balance, **self._predictability(pooled, k)}
         return {name: float(value) for name, value in terms.items()}
 
@@ -86,6 +88,11 @@ def weighted_mean(terms: Mapping[str, float], weights: Mapping[str, float] = WEI
     """The ``score`` that `terms` make."""
     total = sum(weights[name] * value for name, value in terms.items())
     return total / sum(weights[name] for name in terms)
+
+
+def entropy(labels: Labels) -> float:
+    """Of the clusters' sizes, in nats."""
+    return float(entr(np.bincount(labels) / len(labels)).sum())
 
 
 def _groups(labels: ArrayLike) -> tuple[Labels, int]:

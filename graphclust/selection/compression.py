@@ -4,43 +4,37 @@ import numpy as np
 from scipy.special import entr
 
 from graphclust.graph import Labels
-from graphclust.metrics.evidence import edge_evidence, one_hot
-from graphclust.propagation import spread
-from graphclust.selection.views import Views
+from graphclust.metrics.evidence import edge_evidence
+from graphclust.metrics.label_free import entropy
+from graphclust.metrics.predictability import information
+from graphclust.metrics.witnesses import Witnesses
 
 
-def saving(views: Views, labels: Labels) -> float:
+def saving(witnesses: Witnesses, labels: Labels) -> float:
     """Nats per node that the clusters save on the edges and features, less their own cost.
 
     The edges follow a degree-corrected block model. Its table is charged half of Peixoto's (2013)
     price, because most of it is alike where clusters are communities.
     """
-    members = one_hot(labels)
-    n_nodes, k = members.shape
-    total = -entropy(labels) * n_nodes
-    if edges := views.adjacency.sum(dtype=np.float64) / 2:
-        mixing = (members.T @ spread(views.adjacency, members)).astype(np.float64)
-        mixing /= mixing.sum()
-        total += edges * (2 * entr(mixing.sum(axis=0)).sum() - entr(mixing).sum())
+    members, neighbours = witnesses.tables(labels)
+    total, k = -entropy(labels), members.shape[1]
+    if edges := witnesses.edges:
         cells = k * (k + 1) / 2 / edges
-        total -= edges * (entr(cells) - entr(1 + cells)) / 2
-    if views.model is not None:
-        total += (views.model.evidence(members) * members).sum(dtype=np.float64)
-        total -= views.model.unclustered
-    return float(total / n_nodes)
+        price = (entr(cells) - entr(1 + cells)) / 2
+        total += (information(members, neighbours) - price) * edges / len(labels)
+    if (model := witnesses.model) is not None:
+        likelihood = (model.evidence(members) * members).sum(dtype=np.float64)
+        total += (likelihood - model.unclustered) / len(members)
+    return float(total)
 
 
-def entropy(labels: Labels) -> float:
-    return float(entr(np.bincount(labels) / len(labels)).sum())
-
-
-def without_one(views: Views, labels: Labels) -> Labels:
+def without_one(witnesses: Witnesses, labels: Labels) -> Labels:
     """Join the two clusters whose nodes lose the least likelihood by it."""
-    members = one_hot(labels)
-    evidence = edge_evidence(members, spread(views.adjacency, members))
-    if views.model is not None:
-        evidence += views.model.evidence(members)
-    weights = 1 / members.sum(axis=0)
+    members, neighbours = witnesses.tables(labels)
+    evidence = edge_evidence(members, neighbours)
+    if witnesses.model is not None:
+        evidence += witnesses.model.evidence(members)
+    weights = 1 / np.maximum(members.sum(axis=0), 1)
     fits = members.T @ evidence * weights[:, None]
     divergences = fits.diagonal()[:, None] - fits
     costs = (divergences + divergences.T) / np.add.outer(weights, weights)
@@ -50,4 +44,4 @@ def without_one(views: Views, labels: Labels) -> Labels:
 
 
 def gapless(labels: Labels) -> Labels:
-    return np.unique(labels, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]

@@ -1,16 +1,19 @@
 """Choosing the number of clusters, without labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from graphclust.embedding import Vectors
 from graphclust.graph import Graph, Labels
 from graphclust.metrics import Scorer
-from graphclust.selection.compression import entropy, gapless, saving, without_one
-from graphclust.selection.ranking import Candidate, best_first
+from graphclust.metrics.label_free import entropy
+from graphclust.selection.compression import gapless, saving, without_one
+from graphclust.selection.ranking import Candidate
 from graphclust.selection.refinement import by_likelihood
 from graphclust.selection.shuffling import shuffled
 from graphclust.selection.threads import side_by_side
@@ -20,6 +23,8 @@ from graphclust.selection.views import Views, principal, smoothed
 LADDER = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64)
 NODES_PER_CLUSTER = 4
 RUNNERS_UP = 3
+
+Map: TypeAlias = Callable[..., Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ def choose_k(graph: Graph, seed: int = 0) -> Count:
         return Count(1, [], False)
     most = max(2, graph.n_nodes // NODES_PER_CLUSTER)
     with side_by_side() as pool:
-        sweep = Sweep(graph, seed)
+        sweep = Sweep(graph, seed, pool.map)
         evidence = sweep.run(most)
         if not evidence:
             return Count(1, [], False)
@@ -108,40 +113,59 @@ def merit(saving: float, entropy: float, score: float, feature_modularity: float
 
 
 class Sweep:
-    """The best quick partition that has been found for each k."""
+    """The best quick partition that has been found for each k.
 
-    def __init__(self, graph: Graph, seed: int) -> None:
+    On a large graph, EM and the eigenvectors are most of the cost. So every other rung is left out,
+    only the leaders are refined on the way down, and a start that has won no rung is not widened.
+    """
+
+    def __init__(self, graph: Graph, seed: int, each: Map = map) -> None:
         self.found: dict[int, tuple[Evidence, Labels]] = {}
         self._views, self._scorer = Views(graph, seed, LADDER[-1] // 2), Scorer(graph)
+        self._each, self._witnesses = each, self._scorer.witnesses
         features, walk = self._views.features, self._views.walk
         averages = [] if features is None else smoothed(walk, features, (0, 2, 8)).values()
-        self._of_features = [principal(points, LADDER[-1], whiten=True) for points in averages]
-        self._of_edges = [np.empty((0, 0), dtype=np.float32)]
+        self._of_features = list(each(partial(principal, width=LADDER[-1], whiten=True), averages))
+        # By whether the adjacency is squared.
+        self._of_edges: dict[bool, Vectors] = {}
+        self._width, self._winners = 0, set[int]()
 
     @property
     def leader(self) -> Evidence:
-        return max((evidence for evidence, _ in self.found.values()), key=lambda each: each.merit)
+        return self._leaders()[0]
 
     def run(self, most: int) -> list[Evidence]:
         """Climb until well past the leader or to `most`, and come down one cluster at a time."""
-        for k in (k for k in LADDER if k <= most):
+        large = self._views.large
+        for k in (k for k in LADDER[:: 1 + large] if k <= most):
             self._start(k)
             paying = self.found and self.leader.saving > 0
             if k >= (1.5 * self.leader.k + 10 if paying else 25):
                 break
         for k in range(max(self.found, default=0), 2, -1):
             if k in self.found:
-                self._offer(self._refined(without_one(self._views, self.found[k][1]), steps=3))
+                joined = without_one(self._witnesses, self.found[k][1])
+                self._offer(self._scored(joined) if large else self._refined(joined, steps=3))
+        leaders = [self.found[each.k][1] for each in self._leaders()[: RUNNERS_UP + 1] if large]
+        for candidate in self._each(partial(self._refined, steps=3), leaders):
+            self._offer(candidate)
         return [self.found[k][0] for k in sorted(self.found)]
+
+    def _leaders(self) -> list[Evidence]:
+        return sorted((found[0] for found in self.found.values()), key=lambda each: -each.merit)
 
     def _start(self, k: int) -> None:
         views = self._views
-        if self._of_edges[0].shape[1] < k:
-            self._of_edges = [views.spectral(max(16, 2 * k), squared) for squared in (False, True)]
-        embeddings = [*self._of_edges, *self._of_features]
-        best = best_first(self._scored(views.partition(x[:, :k], k)) for x in embeddings)[0]
-        self._offer(best)
-        self._offer(self._refined(best.labels, steps=6))
+        if self._width < k:
+            hopeful = self._winners if views.large and self._winners else range(2)
+            kinds, self._width = [bool(at) for at in range(2) if at in hopeful], max(16, 2 * k)
+            wider = self._each(partial(views.spectral, self._width), kinds)
+            self._of_edges.update(zip(kinds, wider, strict=True))
+        embeddings = [*self._of_edges.values(), *self._of_features]
+        starts = list(self._each(lambda x: self._scored(views.partition(x[:, :k], k)), embeddings))
+        self._winners.add(winner := int(np.argmax([start.score for start in starts])))
+        self._offer(starts[winner])
+        self._offer(self._refined(starts[winner].labels, steps=6))
 
     def _refined(self, labels: Labels, steps: int) -> Candidate:
         members = by_likelihood(self._views, labels, labels.max() + 1, steps=steps)
@@ -155,7 +179,7 @@ class Sweep:
         if k < 2 or (k in self.found and self.found[k][0].score >= candidate.score):
             return
         shared = candidate.terms.get("feature_modularity", 0.0)
-        values = saving(self._views, labels), entropy(labels), candidate.score, shared
+        values = saving(self._witnesses, labels), entropy(labels), candidate.score, shared
         self.found[k] = Evidence(k, merit(*values), *values), labels
 
 
