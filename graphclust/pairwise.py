@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import psutil
-
 from graphclust.clusterer import Clusterer
 from graphclust.errors import InputError
 from graphclust.graph import Graph, as_graph
+from graphclust.limits import usable_memory
 from graphclust.params import Param
 
 # Two float32 matrices: the result, and one to work in.
@@ -40,7 +39,7 @@ class PairwiseClusterer(Clusterer):
 
 def check_matrix_fits(graph: Graph, alternative: str) -> None:
     """Refuse to compute a value for every pair of nodes if there is not the memory."""
-    n, free = graph.n_nodes, psutil.virtual_memory().available
+    n, free = graph.n_nodes, usable_memory()
     if BYTES_PER_PAIR * n**2 > free:
         raise InputError(
             f"The full {n:,} × {n:,} matrix is {4 * n**2 / 1e9:,.1f} GB, and computing it takes "

@@ -1,7 +1,7 @@
 """Layers whose weights come from a given generator, so that a seed alone decides them."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -41,10 +41,10 @@ class MLP(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return self.activations(inputs)[-1]
 
-    def activations(self, inputs: Tensor) -> list[Tensor]:
-        """The output of each layer."""
+    def activations(self, inputs: Tensor, depth: int | None = None) -> list[Tensor]:
+        """The output of each layer, or of the first `depth`."""
         outputs, dtype = [inputs], inputs.dtype
-        for weight, bias in zip(self.weights, self.biases, strict=True):
+        for weight, bias in islice(zip(self.weights, self.biases, strict=True), depth):
             activation = self.activation if len(outputs) < len(self.weights) else "none"
             outputs.append(affine(outputs[-1], weight.to(dtype), bias.to(dtype), activation))
         return outputs[1:]

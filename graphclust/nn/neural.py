@@ -44,6 +44,7 @@ class EmbeddingTraining(GraphTraining):
         super().__init__(method, graph)
         self.k, self.seed = method.n_clusters, method.random_state
         self.dtype = compute_dtype(method.precision, self.device)
+        self._last: dict[str, Any] = {}
 
     @property
     def features(self) -> Matrix:
@@ -89,12 +90,11 @@ class EmbeddingTraining(GraphTraining):
         clusters = k_means(codes.nan_to_num(0, 0, 0).cpu().numpy(), self.k, self.seed)
         return Centres(codes, clusters, self.k)
 
-    @torch.no_grad()
     def predict(self) -> NDArray[Any] | None:
         if not self.turn_to_whole():
             return None
-        memberships = self.memberships()
-        values = (self.embed() if memberships is None else memberships).float().cpu().numpy()
+        memberships = self._array(self.memberships)
+        values = self._array(self.embed) if memberships is None else memberships
         if not np.isfinite(values).all():
             return np.full(len(values), np.nan)
         if memberships is not None:
@@ -102,9 +102,23 @@ class EmbeddingTraining(GraphTraining):
         # Along the way, one restart is enough to show progress.
         return k_means(values, self.k, self.seed, RESTARTS if self.finished else 1)
 
-    @torch.no_grad()
     def results(self) -> dict[str, Any]:
         self.turn_to_whole()
-        found = {"embedding_": self.embed(), "probabilities_": self.memberships()}
-        arrays = {name: v.float().cpu().numpy() for name, v in found.items() if v is not None}
-        return super().results() | arrays
+        found = {
+            "embedding_": self._array(self.embed),
+            "probabilities_": self._array(self.memberships),
+        }
+        return super().results() | {name: v for name, v in found.items() if v is not None}
+
+    def load(self, state: bytes) -> None:
+        super().load(state)
+        self._last.clear()
+
+    @torch.no_grad()
+    def _array(self, output: Callable[[], Tensor | None]) -> Any:
+        """An output on the host. Once the training has finished, each is computed only once."""
+        known = self._last if self.finished else {}
+        if (name := output.__name__) not in known:
+            values = output()
+            known[name] = None if values is None else values.float().cpu().numpy()
+        return known[name]

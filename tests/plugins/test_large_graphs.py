@@ -62,6 +62,16 @@ def test_agcdrrs_last_pass_is_the_same_in_pieces(easy, monkeypatch):
     assert np.allclose(method.edge_weights_.data, whole["edge_weights_"].data, atol=1e-5)
 
 
+@pytest.mark.parametrize("features", ["words", "gaussian"])
+def test_sdcns_last_prediction_is_the_same_in_bands(features, monkeypatch):
+    graph = graphclust.generate(150, 3, features=features).graph
+    short = {"epochs": 2, "pretrain_epochs": 1, "sample_nodes": 50, "precision": "float32"}
+    method = graphclust.get_method("sdcn")(3, width=16, **short)
+    whole = method.fit(graph).probabilities_
+    monkeypatch.setattr("graphclust_plugins.sdcn.LAST_BAND", 32)
+    assert np.allclose(method.fit(graph).probabilities_, whole, atol=1e-6)
+
+
 @given(st.integers(1, 60), st.floats(0, 4), st.integers(1, 80))
 def test_a_subgraph_has_the_edges_among_its_nodes(n_nodes, degree, size):
     graph = graphclust.generate(n_nodes, 1, degree=degree).graph
@@ -87,6 +97,15 @@ def test_autos_short_search_comes_close_to_its_long_one(features, monkeypatch):
     assert len(short.candidates_) < len(long.candidates_)
     nmi = [label_scores(data.labels, each.labels_)["nmi"] for each in (short, long)]
     assert nmi[0] > nmi[1] - 0.03 > 0.5
+
+
+@pytest.mark.parametrize(("k", "features"), [(3, "words"), (7, "gaussian"), (19, None)])
+def test_the_short_sweep_finds_a_k_between_its_rungs_from_a_sample(k, features, monkeypatch):
+    monkeypatch.setattr("graphclust.selection.views.LARGE", 0)
+    monkeypatch.setattr("graphclust.metrics.witnesses.MAX_NODES", 100 * k)
+    options = {"degree": 16, "homophily": 0.7, "signal": 0.4, "imbalance": 3}
+    count = choose_k(graphclust.generate(200 * k, k, features=features, **options).graph)
+    assert (count.k, count.beyond_chance) == (k, True)
 
 
 @pytest.mark.parametrize(("homophily", "signal"), [(0, 0), (0.5, 0.2)])
