@@ -12,14 +12,15 @@ import tempfile
 from pathlib import Path
 
 from common import show
-from suite import commands, goals, methods, readers
+from suite import commands, goals, methods, readers, rivals
 from suite.measuring import Bench
 
 SECTIONS = {
     "methods": methods.fixed_steps,
     "defaults": methods.at_defaults,
     "real": methods.on_real_graphs,
-    "peers": methods.beside_peers,
+    "peers": rivals.epochs,
+    "quality": rivals.whole_fits,
     "readers": readers.formats,
     "metrics": readers.metrics,
     "commands": commands.whole_processes,

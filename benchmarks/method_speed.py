@@ -62,22 +62,25 @@ def ours(method: str, name: str, precision: str) -> float:
     wanted = {"precision": precision, "device": "cpu", "pretrain_epochs": 1, "sample_nodes": None}
     estimator = cls(dataset.n_classes, **{k: v for k, v in wanted.items() if k in cls.declared})
     if not isinstance(estimator, graphclust.IterativeClusterer):
-        return median_epoch(peers.repeat(lambda: estimator.embed(dataset.graph)))
+        return median_epoch(peers.Repeat(lambda: estimator.embed(dataset.graph)))
     training = estimator.start(dataset.graph)
     training.step()
-    return median_epoch(peers.repeat(training.step))
+    return median_epoch(peers.Repeat(training.step))
 
 
 def peer(method: str, name: str, package: str) -> float:
-    dataset, defaults = measuring.dataset(name), graphclust.get_method(method)().get_params()
-    graph = dataset.graph
+    dataset = measuring.dataset(name)
+    return median_epoch(PEERS[method][package](as_data(method, dataset.graph), dataset.n_classes))
+
+
+def as_data(method: str, graph: graphclust.Graph) -> Data:
+    defaults = graphclust.get_method(method)().get_params()
     if "pca_dim" in defaults:
         features = principal_components(graph, 0, defaults["pca_dim"])
     else:
         features = dense(graph.features)
     edges = torch.tensor(np.vstack(graph.adjacency.nonzero())).long()
-    data = Data(torch.tensor(features), edges, y=torch.zeros(graph.n_nodes))
-    return median_epoch(PEERS[method][package](data, dataset.n_classes))
+    return Data(torch.tensor(features), edges, y=torch.zeros(graph.n_nodes))
 
 
 def our_row(method: str, source) -> dict:

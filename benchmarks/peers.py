@@ -6,12 +6,15 @@ method's last stage and calls its argument as each one ends.
 
 import sys
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
 
 import torch
 from torch_geometric.nn import GAT, GCN, MLP, GCNConv
 from torch_geometric.utils import add_self_loops, to_dense_adj
+
+from graphclust.embedding import k_means
 
 # The peers import these for other methods, their datasets and their plots.
 UNUSED = ["ogb", "ogb.nodeproppred", "seaborn", "torch_sparse", "umap", "yacs", "yacs.config"]
@@ -123,14 +126,15 @@ def pydgc_dfcn(data, k):
     return pydgc(DFCN, inputs, pydgc_settings(data, k, dims))
 
 
-def repeat(epoch):
-    def run(on_epoch):
+class Repeat:
+    def __init__(self, epoch, model=None):
+        self.epoch, self.model = epoch, model
+
+    def __call__(self, on_epoch):
         with suppress(Enough):
             while True:
-                epoch()
+                self.epoch()
                 on_epoch()
-
-    return run
 
 
 class Variational(torch.nn.Module):
@@ -151,7 +155,21 @@ def encoder(data, hidden, code, variational):
 
 def pyagc(model, data):
     optimiser = torch.optim.Adam(model.parameters(), 1e-3)
-    return repeat(lambda: model.train_full(data, optimiser, 0, verbose=False))
+    return Repeat(partial(model.train_full, data, optimiser, 0, verbose=False), model)
+
+
+def pyagc_fit(run: Repeat, data, ours):
+    """Labels after as many epochs as `ours` takes, through the same k-means where one is needed."""
+    if hasattr(ours, "pretrain_epochs"):
+        for _ in range(ours.pretrain_epochs):
+            run.epoch(pretrain=True)
+        run.model.initialize_cluster_centers(data, 2, verbose=False)
+    for _ in range(getattr(ours, "epochs", 0)):
+        run.epoch()
+    found = run.model.infer_full(data)
+    if found.ndim == 1:
+        return found.numpy()
+    return k_means(torch.nn.functional.normalize(found).numpy(), ours.n_clusters, ours.random_state)
 
 
 def pyagc_gae(data, k, variational=False):
@@ -178,7 +196,7 @@ def pyagc_arga(data, k, variational=False):
         model.train_discriminator(data, critic_optimiser, 0, verbose=False)
         model.train_encoder(data, optimiser, 0, verbose=False)
 
-    return repeat(round_of_ours)
+    return Repeat(round_of_ours, model)
 
 
 def pyagc_daegc(data, k):
@@ -196,10 +214,12 @@ def pyagc_dmon(data, k):
 def pyagc_ssgc(data, k):
     from pyagc.models import SSGC
 
-    return repeat(lambda: SSGC(alpha=0.05, K=16).embed(data.x, data.edge_index))
+    model = SSGC(alpha=0.05, K=16)
+    return Repeat(partial(model.infer_full, data), model)
 
 
 def pyagc_ms2cag(data, k):
     from pyagc.models import MS2CAG
 
-    return repeat(lambda: MS2CAG(k).embed(data.x, data.edge_index))
+    model = MS2CAG(k)
+    return Repeat(partial(model.infer_full, data), model)

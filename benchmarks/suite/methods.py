@@ -3,15 +3,13 @@
 import warnings
 from pathlib import Path
 
-import scipy.sparse as sp
 from common import PAPER_DATASETS
 
 import graphclust
 from graphclust.experiments.fitting_in import BASE_BYTES, bytes_needed
 from graphclust.experiments.job import make_job
-from graphclust.metrics import label_scores
 
-from .measuring import KINDS, TEST_GRAPH, alone, dataset, timed
+from .measuring import KINDS, TEST_GRAPH, alone, dataset
 
 STEPS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
 
@@ -38,24 +36,6 @@ def on_real_graphs(bench):
             yield {"method": name, "graph": graph, **alone(fit, name, graph, STEPS)}
 
 
-def beside_peers(bench):
-    """On whole graphs, as the peers train. PyDGC is dense, and so gets the real graphs only."""
-    import method_speed
-
-    for nodes in bench.sizes([10**4]):
-        graph = bench.graph(TEST_GRAPH, nodes)
-        for name in bench.chosen(method_speed.PEERS) if bench.peers else ():
-            if "PyAGC" in method_speed.PEERS[name]:
-                theirs = alone(method_speed.peer_row, bench.peers, name, graph, "PyAGC")
-                yield _versus(
-                    name, nodes, "PyAGC", alone(method_speed.our_row, name, graph), theirs
-                )
-        graph = bench.graph("heavy-tailed, sparse", nodes)
-        for name in bench.chosen(["louvain", "leiden"]):
-            ours, theirs = alone(fit, name, graph, {}), alone(_scikit_network, name, graph)
-            yield _versus(name, nodes, "scikit-network", ours, theirs)
-
-
 def fit(name: str, source: Path | str, steps: dict) -> dict:
     method, data = graphclust.get_method(name), dataset(source)
     params = {key: value for key, value in steps.items() if key in method.declared}
@@ -74,18 +54,3 @@ def fit(name: str, source: Path | str, steps: dict) -> dict:
 
 def _names(bench) -> list[str]:
     return bench.chosen(method["name"] for method in graphclust.methods())
-
-
-def _scikit_network(name: str, source: Path) -> dict:
-    from sknetwork import clustering
-
-    data, model = dataset(source), getattr(clustering, name.title())(return_probs=False)
-    seconds = timed(model.fit, sp.csr_matrix(data.graph.adjacency))
-    return {"seconds": seconds, "nmi": label_scores(data.labels, model.labels_)["nmi"]}
-
-
-def _versus(name: str, nodes: int, peer: str, ours: dict, theirs: dict) -> dict:
-    row = {"method": name, "nodes": nodes, "peer": peer}
-    for key in ("seconds", "GB", "nmi"):
-        row |= {key: ours.get(key), f"their {key}": theirs.get(key)}
-    return row | {"times faster": theirs["seconds"] / ours["seconds"]}
