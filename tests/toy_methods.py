@@ -35,6 +35,17 @@ class Smooth(Clusterer):
         return KMeans(self.n_clusters, random_state=self.random_state).fit_predict(x)
 
 
+class Lucky(Clusterer):
+    """When bold, it is better than the default on the first two seeds and useless on others."""
+
+    bold: bool = param(False, search=Choice(False, True))
+
+    def cluster(self, graph: Graph):
+        good = KMeans(self.n_clusters, random_state=0).fit_predict(graph.features)
+        nodes, share = np.arange(len(good)), self.random_state < 2 if self.bold else 0.7
+        return np.where(nodes < share * len(nodes), good, nodes % self.n_clusters)
+
+
 class Climb(IterativeClusterer):
     """Reveals a growing share of a good clustering, and can be told to go wrong."""
 

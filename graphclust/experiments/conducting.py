@@ -17,7 +17,7 @@ from graphclust.experiments.journal import Journal, StudyFolder, resume_command
 from graphclust.experiments.outputs import Outputs
 from graphclust.experiments.pool import Pool
 from graphclust.experiments.refitting import fit_remotely
-from graphclust.experiments.running import fit_seeds
+from graphclust.experiments.running import deliver, fit_seeds
 from graphclust.experiments.search import Search
 from graphclust.experiments.study import Study, Trial
 from graphclust.experiments.study_results import TuneResult, study_account
@@ -54,20 +54,29 @@ def conduct(
             shares = importance(study)
             save_account(record, partial(study_account, name, goal.name, table, shares, None))
 
-        winner = study.winner()
-        best = jobs[winner.job].with_params(winner.params)
         fresh = range(study.unused_seed, study.unused_seed + search.refit_seeds)
-        command = _run_command(best, fresh, [*search.spaces[winner.job], *search.fixed[winner.job]])
-        record.tag({"best_trial": winner.number, "command": command or ""})
-        console.say(f"Refitting trial {winner.number} on fresh seeds.")
-        logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
-        tags = best.tags("refit", **about, used_labels=goal.uses_labels)
-        key = digest(search.key, winner.number, fresh.start)
-        with tracker.start(f"{name}-best", logged, tags, key) as refit:
-            # A cluster's driver may have no GPU, and little memory.
-            fit = fit_remotely(best, fresh, pool) if pool.remote else None
-            result = fit_seeds(best, fresh, [refit, record], console, outputs, fit=fit)
-        verdict = goal.name, goal.uses_labels, result, winner.number, command
+        winner: Trial | None = study.winner()
+        while trial := winner:
+            best = jobs[trial.job].with_params(trial.params)
+            console.say(f"Refitting trial {trial.number} on fresh seeds.")
+            logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
+            tags = best.tags("refit", **about, used_labels=goal.uses_labels)
+            key = digest(search.key, trial.number, fresh.start)
+            names = [*search.spaces[trial.job], *search.fixed[trial.job]]
+            number, command = trial.number, _run_command(best, fresh, names)
+            record.tag({"best_trial": number, "command": command or ""})
+            with tracker.start(f"{name}-best", logged, tags, key) as refit:
+                # A cluster's driver may have no GPU, and little memory.
+                fit = fit_remotely(best, fresh, pool) if pool.remote else None
+                result, curves = fit_seeds(best, fresh, refit, console, fit=fit)
+                if winner := study.fallback(trial, result.metrics):
+                    console.say(f"On them, trial {number} fell below the default, which now wins.")
+                    refit.log(result.metrics)
+                    refit.tag({"kind": "rejected"})
+                    refit.rename(f"{name}-rejected")
+                else:
+                    deliver(best, result, curves, [refit, record], outputs)
+        verdict = goal.name, goal.uses_labels, result, number, command
         outcome = TuneResult(name, *verdict, table, record.id, shares)
         save_account(record, outcome.account)
     return outcome

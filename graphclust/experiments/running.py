@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 from graphclust.clusterer import Clusterer
 from graphclust.data.writing import write_table
@@ -24,6 +24,9 @@ from graphclust.experiments.trial import Fit, Report, TrialRunner
 from graphclust.tracking.opening import open_tracker
 from graphclust.tracking.runs import Run
 from graphclust.tracking.settings import find_settings
+
+# Losses by seed, name and step.
+Curves: TypeAlias = dict[str, dict[str, dict[int, float]]]
 
 
 def run(
@@ -107,7 +110,9 @@ def run(
         open_tracker(find_settings(tracking_uri) if track else None) as tracker,
         tracker.start(job.title, logged, job.tags("run")) as record,
     ):
-        return fit_seeds(job, range(first, first + count), [record], console, outputs, earlier)
+        result, curves = fit_seeds(job, range(first, first + count), record, console, earlier)
+        deliver(job, result, curves, [record], outputs)
+    return result
 
 
 def combine(config: str | PathLike[str] | None, method: Any, **given: Any) -> Config:
@@ -122,16 +127,15 @@ def combine(config: str | PathLike[str] | None, method: Any, **given: Any) -> Co
 def fit_seeds(
     job: Job,
     seeds: range,
-    records: list[Run],
+    record: Run,
     console: Console,
-    outputs: Outputs,
     previous: Previous | None = None,
     fit: Fit | None = None,
-) -> RunResult:
-    """Fit `job` on each seed under the first of `records`; all get the outcome and artifacts."""
-    record, fit = records[0], fit or _fit_here(job)
+) -> tuple[RunResult, Curves]:
+    """Fit `job` on each seed, under `record`."""
+    fit = fit or _fit_here(job)
     fits: dict[int, Report] = {}
-    curves: dict[str, dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
+    curves: Curves = defaultdict(lambda: defaultdict(dict))
     best: Clusterer | None = None
     with console.bar() as show, job.named_in_errors():
         for done, seed in enumerate(seeds):
@@ -157,11 +161,17 @@ def fit_seeds(
     result = RunResult(
         job.name, job.dataset, job.params, job.k_source, best, fits, record.id, job.count, previous
     )
+    return result, curves
+
+
+def deliver(
+    job: Job, result: RunResult, curves: Curves, records: list[Run], outputs: Outputs
+) -> None:
+    """Write the files. All `records` get the outcome; the fits ran under the first."""
     try:
         outputs.write(result)
     finally:
-        _record_outcome(result, job.as_config(seeds.start, len(seeds)), curves, records)
-    return result
+        _record_outcome(result, job.as_config(min(result.fits), len(result.fits)), curves, records)
 
 
 def _fit_here(job: Job) -> Fit:
@@ -169,9 +179,7 @@ def _fit_here(job: Job) -> Fit:
     return lambda seed: (estimator := job.estimator(seed), runner.reports(estimator))
 
 
-def _record_outcome(
-    result: RunResult, config: Config, curves: Mapping[str, Any], records: list[Run]
-) -> None:
+def _record_outcome(result: RunResult, config: Config, curves: Curves, records: list[Run]) -> None:
     # Drawn once, and only if a record asks for it.
     picture = cache(lambda: _plot(curves))
     for each in records:
@@ -187,7 +195,7 @@ def _record_outcome(
     save_account(records[0], result.account)
 
 
-def _plot(curves: Mapping[str, Any]) -> bytes:
+def _plot(curves: Curves) -> bytes:
     from graphclust.report import plots
 
     return plots.as_png(plots.losses(curves))

@@ -1,9 +1,10 @@
 """A search's bookkeeping: what to try next, when to stop, and who won. It knows nothing of Ray."""
 
 import math
+import statistics
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -29,6 +30,8 @@ GIVE_UP_AFTER = 10
 SEARCH_SHARE = 0.75
 MIN_SEARCH_TRIALS = 12
 CHALLENGERS = 3
+# The score of one partition differs by less than this between thread counts.
+ROUNDING = 1e-6
 
 Setting: TypeAlias = tuple[Any, ...]
 
@@ -209,6 +212,17 @@ class Study:
         error.add_note(failed[0].trace if failed else "")
         raise error
 
+    def fallback(self, winner: Trial, refitted: Mapping[str, float]) -> Trial | None:
+        """The default's trial, if the `winner`'s scores on fresh seeds are below its mean.
+
+        Three good seeds can hide a setting that often ends in a poor optimum.
+        """
+        default = self._default
+        if default == winner.setting or default not in self._ranking:
+            return None
+        fell = self.objective.merit(refitted) < statistics.fmean(self._merits[default]) - ROUNDING
+        return self._first_finished(default) if fell else None
+
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
@@ -300,9 +314,10 @@ class Study:
         sound = {setting: merits[setting] for setting in merits if setting not in self._broken}
         if merits:
             self._ranking = rank(sound or merits, self._default)
-            self.leader = next(
-                trial for trial in self._by_setting[self._ranking[0]] if trial.state == "finished"
-            )
+            self.leader = self._first_finished(self._ranking[0])
+
+    def _first_finished(self, setting: Setting) -> Trial:
+        return next(trial for trial in self._by_setting[setting] if trial.state == "finished")
 
     def _end(self, key: str, state: State) -> None:
         trial = self._running.pop(key)

@@ -149,6 +149,9 @@ class MlflowRun(Run):
     def tag(self, tags: Mapping[str, Any]) -> None:
         self._tags |= _as_text(tags)
 
+    def rename(self, name: str) -> None:
+        self.tag({"mlflow.runName": name, "name_digest": digest(name)})
+
     def save(self, name: str, write: Callable[[Path], object]) -> None:
         self._tracker.save(self._key, name, write)
 

@@ -35,6 +35,9 @@ class Run:
     def tag(self, tags: Mapping[str, Any]) -> None:
         """Record tags."""
 
+    def rename(self, name: str) -> None:
+        """Give the run another name."""
+
     def save(self, name: str, write: Callable[[Path], object]) -> None:
         """Record the file that `write` makes as the artifact `name`."""
 

@@ -53,6 +53,21 @@ def test_a_default_outside_its_search_range_still_goes_first(toy):
     assert result.best.params["hops"] == table["params.hops"][result.best_trial]
 
 
+def test_a_winner_that_fails_on_fresh_seeds_gives_way_to_the_default(toy, easy, store):
+    study = graphclust.tune(
+        toy("Lucky"), easy, name="s", out="out.csv", space={"bold": [True]}, trials=2
+    )
+    table = study.to_frame()
+    assert table["score"][1] > table["score"][0] == pytest.approx(study.best.metrics["score"])
+    assert (study.best_trial, study.best.params["bold"]) == (0, False)
+    assert pd.read_csv("out.csv")["cluster"].tolist() == study.best.labels.tolist()
+    client = store()
+    (rejected,), (refit,) = client.runs("rejected"), client.runs("refit")
+    assert (rejected.info.run_name, refit.info.run_name) == ("s-rejected", "s-best")
+    assert rejected.data.metrics["score"] < refit.data.metrics["score"]
+    assert client.get_run(study.run_id).data.tags["best_trial"] == "0"
+
+
 def test_labels_steer_a_search_only_when_asked(toy, easy, store):
     shuffled = graphclust.Dataset(easy.graph, np.random.default_rng(0).permutation(easy.labels))
     honest, misled = (graphclust.tune(toy("Climb"), data, trials=4) for data in (easy, shuffled))
