@@ -14,11 +14,14 @@ from graphclust.errors import TrialError
 from graphclust.graph import Graph
 from graphclust.params import param
 
+# Small tensors that outlive their step keep the freed memory around them from being reused.
+MOST_UNREAD = 50
+
 
 class Step(NamedTuple):
     """The outcome of one step: its losses by name, and the fraction of the fit that is done.
 
-    A loss may be a detached 0-d tensor. It is read at the next report, so a GPU need not wait for
+    A loss may be a detached 0-d tensor. It is read some steps later, so a GPU need not wait for
     the host at every step.
     """
 
@@ -66,6 +69,7 @@ class IterativeClusterer(Clusterer):
         if start:
             training.load(start.state)
         unread: dict[int, Mapping[str, SupportsFloat]] = {}
+        losses: dict[int, dict[str, float]] = {}
         reported = 0
         for step in count(start.step + 1 if start else 1):
             unread[step], fraction = training.step()
@@ -73,10 +77,11 @@ class IterativeClusterer(Clusterer):
             due = int(fraction * reports + 1e-9)
             predicting = due > reported or fraction >= 1
             saved = checkpoints.offer(step, training.save) if checkpoints and fraction < 1 else None
+            if predicting or saved or len(unread) == MOST_UNREAD:
+                losses |= {at: self._read(at, values) for at, values in unread.items()}
+                unread = {}
             if not (predicting or saved):
                 continue
-            losses = {at: self._read(at, values) for at, values in unread.items()}
-            unread, reported = {}, due
             labels = training.predict() if predicting else None
             if fraction >= 1:
                 self.__dict__.update(training.results())
@@ -84,6 +89,7 @@ class IterativeClusterer(Clusterer):
             yield Progress(step, fraction, losses, found, saved)
             if fraction >= 1:
                 return
+            losses, reported = {}, due
 
     def _read(self, step: int, losses: Mapping[str, SupportsFloat]) -> dict[str, float]:
         values = {name: float(loss) for name, loss in losses.items()}
