@@ -85,7 +85,8 @@ def from_matrix(name: str, adjacency: Any, **more: Any) -> Parts:
     edges = sp.coo_array(adjacency)
     if np.iscomplexobj(edges.data):
         raise InputError("Its values are complex numbers, which cannot be edge weights.")
-    if edges.data.min(initial=0) >= 0 and not (edges != edges.T).nnz:
+    rows = sp.csr_array(adjacency if sp.issparse(adjacency) else edges)
+    if edges.data.min(initial=0) >= 0 and not (rows != rows.T).nnz:
         edges = sp.triu(edges)
     ends = edges.row, edges.col
     return Parts(name, shape[0], *ends, edges.data, **{"whole_ids": "ids" not in more, **more})
