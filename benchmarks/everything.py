@@ -2,7 +2,7 @@
 
     GRAPHCLUST_DATA=... python benchmarks/everything.py [SECTION...] [--peers FOLDER]
 
-Without a section it runs them all, which takes about two hours on two cores. `method_speed.py`
+Without a section it runs them all, which takes about four hours on two cores. `method_speed.py`
 says how to install the peers, whose rows are left out without them. Each measurement has a process
 of its own, whose peak resident size includes the libraries and the graph.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from common import show
 from suite import commands, goals, methods, readers, rivals
-from suite.measuring import Bench
+from suite.measuring import KINDS, Bench
 
 SECTIONS = {
     "methods": methods.fixed_steps,
@@ -35,6 +35,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", help="The folder that holds PyAGC and PyDGC.")
     parser.add_argument("--only", help="Methods, formats or commands, joined by commas.")
     parser.add_argument("--nodes", help="Sizes in place of each section's own, joined by commas.")
+    parser.add_argument("--kind", default="", help="Of generated graph: uniform or heavy-tailed.")
     parser.add_argument("--graphs", type=Path, help="A folder to keep the generated graphs in.")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -43,6 +44,7 @@ if __name__ == "__main__":
             asked.peers,
             asked.only and asked.only.split(","),
             asked.nodes and [int(size) for size in asked.nodes.split(",")],
+            [kind for kind in KINDS if kind.startswith(asked.kind)],
         )
         for section in asked.sections or SECTIONS:
             rows = []

@@ -9,7 +9,7 @@ from .measuring import alone, command
 
 def a_million_nodes(bench):
     for nodes in bench.sizes([10**6]):
-        yield from _runs(bench, nodes, bench.chosen(["auto", "agcdrr"]))
+        yield from _runs(bench, nodes, bench.chosen(["auto", "auto -k auto", "agcdrr"]))
 
 
 def full_batch(bench):
@@ -34,7 +34,13 @@ def _runs(bench, nodes: int, methods: list[str]):
     with tempfile.TemporaryDirectory() as folder:
         as_file(bench, nodes, folder)
         for name in methods:
-            cost, printed = command(folder, "run", name, "g.npz", "--out", "out.csv", "--json")
+            cost, printed = command(
+                folder, "run", *name.split(), "g.npz", "--out", "out.csv", "--json"
+            )
             result = json.loads(printed)
-            found = {"fit": result["fit_seconds"], "nmi": result["metrics"]["nmi"]}
+            found = {
+                "fit": result["fit_seconds"],
+                "nmi": result["metrics"]["nmi"],
+                "k": result["k"],
+            }
             yield {"method": name, "nodes": nodes, **cost, **found}

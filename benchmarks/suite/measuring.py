@@ -37,6 +37,7 @@ class Bench:
     peers: str | None
     only: list[str] | None
     nodes: list[int] | None
+    kinds: list[str]
 
     def chosen(self, names):
         return [name for name in names if not self.only or name in self.only]

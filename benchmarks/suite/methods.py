@@ -9,7 +9,7 @@ import graphclust
 from graphclust.experiments.fitting_in import BASE_BYTES, bytes_needed
 from graphclust.experiments.job import make_job
 
-from .measuring import KINDS, TEST_GRAPH, alone, dataset
+from .measuring import TEST_GRAPH, alone, dataset
 
 STEPS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
 
@@ -17,7 +17,7 @@ STEPS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
 def fixed_steps(bench):
     """Three epochs, after two of any pretraining, and the last prediction."""
     for nodes in bench.sizes():
-        for kind in KINDS:
+        for kind in bench.kinds:
             for name in _names(bench):
                 found = alone(fit, name, bench.graph(kind, nodes), STEPS)
                 yield {"method": name, "graph": kind, "nodes": nodes, **found}
