@@ -40,7 +40,7 @@ class SDCN(PretrainedAE):
     (60, 10)
     """
 
-    prediction_share = 0.08
+    prediction_share = 0.11
 
     epochs: int = param(50, ge=1, doc="Epochs after pretraining.")
     lr: float = param(1e-3, gt=0, search=Float(1e-4, 2e-3, log=True), doc="Learning rate.")
