@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import torch
+from sklearn.utils import gen_batches
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -69,9 +70,11 @@ class CodeTraining(EmbeddingTraining):
         return self.dense(self.features[nodes.numpy()])
 
     def embed(self) -> Tensor:
-        bands = torch.arange(self.features.shape[0]).split(ROWS_AT_ONCE)
-        codes = [self.autoencoder.encoder(self.rows(band).to(self.dtype)) for band in bands]
-        return self.placed(torch.cat(codes))
+        # Kept in a list, each band's codes would pin the freed memory around them.
+        codes = torch.empty(self.graph.n_nodes, self.method.code_size, device=self.device)
+        for rows in gen_batches(len(codes), ROWS_AT_ONCE):
+            codes[rows] = self.autoencoder.encoder(self.dense(self.features[rows]).to(self.dtype))
+        return self.placed(codes)
 
     def placed(self, codes: Tensor) -> Tensor:
         """Where codes stand for clustering. Their length mostly tells how many words a node has."""

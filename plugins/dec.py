@@ -42,7 +42,7 @@ class CentredTraining(CodeTraining):
         self.centres = self.initial_centres()
 
     def memberships(self) -> Tensor:
-        return self.centres.forward(self.embed()).exp()
+        return self.centres.forward(self.once(self.embed)).exp()
 
 
 class DEC(PretrainedAE):
@@ -103,7 +103,7 @@ class DECTraining(CentredTraining):
     @torch.no_grad()
     def log_q(self) -> Tensor:
         if self._log_q is None:
-            self._log_q = self.centres.forward(self.embed())
+            self._log_q = self.centres.forward(self.once(self.embed))
         return self._log_q
 
     def memberships(self) -> Tensor:

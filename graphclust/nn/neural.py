@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,8 @@ from graphclust.nn.self_training import Centres
 from graphclust.nn.sparse import Constant
 from graphclust.params import param
 from graphclust.training import IterativeClusterer
+
+Output = TypeVar("Output")
 
 
 class NeuralClusterer(IterativeClusterer):
@@ -115,10 +117,13 @@ class EmbeddingTraining(GraphTraining):
         self._last.clear()
 
     @torch.no_grad()
-    def _array(self, output: Callable[[], Tensor | None]) -> Any:
-        """An output on the host. Once the training has finished, each is computed only once."""
+    def once(self, output: Callable[[], Output]) -> Output:
+        """Call one of this training's methods. After the last epoch, its result is kept."""
         known = self._last if self.finished else {}
         if (name := output.__name__) not in known:
-            values = output()
-            known[name] = None if values is None else values.float().cpu().numpy()
-        return known[name]
+            known[name] = output()
+        return cast(Output, known[name])
+
+    def _array(self, output: Callable[[], Tensor | None]) -> Any:
+        values = self.once(output)
+        return None if values is None else values.float().cpu().numpy()

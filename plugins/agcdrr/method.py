@@ -71,8 +71,8 @@ class AGCDRR(NeuralClusterer, Sampling):
     pca_dim: int = param(
         50, ge=1, search=Choice(25, 50, 100, 200), doc="Principal components fed to the encoders."
     )
-    # Narrower networks train two to four times faster and score about the same, so a study tries
-    # the paper's width in its default trials only.
+    # Narrower networks train two to four times faster, so a study tries the paper's width in its
+    # default trials only.
     width: int = param(
         500,
         ge=1,
