@@ -55,28 +55,31 @@ def conduct(
             save_account(record, partial(study_account, name, goal.name, table, shares, None))
 
         fresh = range(study.unused_seed, study.unused_seed + search.refit_seeds)
-        winner: Trial | None = study.winner()
-        while trial := winner:
+        trial = study.winner()
+        while True:
             best = jobs[trial.job].with_params(trial.params)
             console.say(f"Refitting trial {trial.number} on fresh seeds.")
             logged = best.logged_params(seed=fresh.start, seeds=len(fresh))
             tags = best.tags("refit", **about, used_labels=goal.uses_labels)
             key = digest(search.key, trial.number, fresh.start)
             names = [*search.spaces[trial.job], *search.fixed[trial.job]]
-            number, command = trial.number, _run_command(best, fresh, names)
-            record.tag({"best_trial": number, "command": command or ""})
+            command = _run_command(best, fresh, names)
+            record.tag({"best_trial": trial.number, "command": command or ""})
             with tracker.start(f"{name}-best", logged, tags, key) as refit:
                 # A cluster's driver may have no GPU, and little memory.
                 fit = fit_remotely(best, fresh, pool) if pool.remote else None
                 result, curves = fit_seeds(best, fresh, refit, console, fit=fit)
-                if winner := study.fallback(trial, result.metrics):
-                    console.say(f"On them, trial {number} fell below the default, which now wins.")
-                    refit.log(result.metrics)
-                    refit.tag({"kind": "rejected"})
-                    refit.rename(f"{name}-rejected")
-                else:
+                default = study.fallback(trial, result.metrics)
+                # A study that is extended may judge the same refit differently.
+                refit.tag({"kind": "rejected" if default else "refit"})
+                refit.rename(f"{name}-{'rejected' if default else 'best'}")
+                if default is None:
                     deliver(best, result, curves, [refit, record], outputs)
-        verdict = goal.name, goal.uses_labels, result, number, command
+                    break
+                refit.log(result.metrics)
+            console.say(f"On them, trial {trial.number} fell below the default, which now wins.")
+            trial = default
+        verdict = goal.name, goal.uses_labels, result, trial.number, command
         outcome = TuneResult(name, *verdict, table, record.id, shares)
         save_account(record, outcome.account)
     return outcome
