@@ -35,7 +35,7 @@ class DMoN(NeuralClusterer, Sampling):
     epochs: int = param(1000, ge=1, search=Choice(200, 500, 1000), doc="Epochs, of one step each.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 1e-2, log=True), doc="Learning rate.")
     hidden: int = param(64, ge=1, search=Choice(32, 64, 128), doc="Units of the layer.")
-    dropout: float = param(0.0, ge=0, lt=1, search=Float(0, 0.7), doc="On the clusters' logits.")
+    dropout: float = param(0.1, ge=0, lt=1, search=Float(0, 0.7), doc="On the clusters' logits.")
     collapse: float = param(
         1.0, ge=0, search=Float(0.1, 2, log=True), doc="Weight of the penalty on uneven sizes."
     )
