@@ -135,7 +135,7 @@ def validate_bench(document: dict[str, Any]) -> BenchConfig:
     return _with_values(BenchConfig(), settings)
 
 
-def _sections(items: Any, section_type: type[SectionT], main_key: str) -> list[SectionT]:
+def _sections[SectionT](items: Any, section_type: type[SectionT], main_key: str) -> list[SectionT]:
     mappings = [item if isinstance(item, Mapping) else {main_key: item} for item in as_list(items)]
     return [_with_values(section_type(), mapping) for mapping in mappings]
 
@@ -168,7 +168,7 @@ def _parse_setting(key: str, value: Any) -> Any:
     return value
 
 
-def _with_values(section: SectionT, values: Mapping[str, Any]) -> SectionT:
+def _with_values[SectionT](section: SectionT, values: Mapping[str, Any]) -> SectionT:
     """Return a checked copy of `section`, with `values` converted to the types of its fields."""
     _check_keys(values, section)
     changes = without_none(values)
@@ -191,7 +191,7 @@ def _holds_only_nonempty(mapping: Mapping[str, Any], value_type: type) -> bool:
     return all(isinstance(value, value_type) and value for value in mapping.values())
 
 
-def _check_keys(keys: Iterable[str], section: SectionT) -> None:
+def _check_keys[SectionT](keys: Iterable[str], section: SectionT) -> None:
     """Refuse a key that is not a field of `section`."""
     _check_names("key", keys, [section_field.name for section_field in fields(section)])
 

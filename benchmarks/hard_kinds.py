@@ -103,7 +103,9 @@ def one_large_component(rng):
 
 def cliques(rng):
     sizes = rng.integers(4, 12, rng.integers(70, 500))
-    return Graph(sp.block_diag([np.ones((size, size)) for size in sizes])), labels_of(sizes)
+    return Graph(sp.block_diag([sp.coo_array(np.ones((size, size))) for size in sizes])), labels_of(
+        sizes
+    )
 
 
 def small_components(rng):
@@ -121,7 +123,9 @@ def small_components(rng):
 
 def many_linked_groups(rng, n_groups=None):
     sizes = np.full(n_groups or rng.integers(80, 1500), 10 if n_groups else rng.integers(8, 16))
-    inside = sp.triu(sp.block_diag([rng.random((size, size)) < 0.7 for size in sizes]))
+    inside = sp.triu(
+        sp.block_diag([sp.coo_array(rng.random((size, size)) < 0.7) for size in sizes])
+    )
     across, labels = planted(rng, sizes, degree=2, noise=1)
     return Graph((inside + across) != 0), labels
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,7 +28,7 @@ __all__ = [
     "tf_idf",
 ]
 
-Vectors: TypeAlias = NDArray[np.floating[Any]]
+type Vectors = NDArray[np.floating[Any]]
 
 # Principal components are scaled so that a typical row's length is in this range, which spans the
 # datasets of the methods' papers. Encoders without normalisation saturate on longer rows, and some

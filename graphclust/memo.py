@@ -11,7 +11,7 @@ import time
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from graphclust.core.graph import Graph
 
 __all__ = ["Kept", "Memo", "memo", "stream_seed"]
 
-T = TypeVar("T")
 
 # 512 MB is a judgement. More would let more trials skip work, but every worker has its own cache.
 _DEFAULT_MAX_BYTES = 512 * 2**20
@@ -82,7 +81,7 @@ class Memo:
         self._entries: OrderedDict[Hashable, bytes] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(
+    def get[T](
         self, stage: Callable[..., T], graph: Graph, seed: int, **settings: Any
     ) -> tuple[T, float | None]:
         """Return a stage's result from the cache, or else compute and store it.

@@ -12,7 +12,7 @@ P. SDCN then predicts by C, and SDCN_Q by Q.
 
 from collections.abc import Callable
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from sklearn.utils import gen_batches
 from torch import Tensor
@@ -46,7 +46,7 @@ BYTES_PER_FEATURE = 20
 BYTES_PER_EDGE = 100
 
 # A function that takes some rows and a depth l, and returns those rows of Hₗ.
-EncoderLayers: TypeAlias = Callable[[slice, int], Tensor]
+type EncoderLayers = Callable[[slice, int], Tensor]
 
 
 class SDCN(PretrainedAE):

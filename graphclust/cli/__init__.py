@@ -20,7 +20,7 @@ from graphclust.cli.interrupts import (
 from graphclust.cli.plugin import plugin
 from graphclust.errors import GraphclustError
 
-# Allocations between garbage collections, where Python 3.11 has 700. It is a judgement that trades
+# Allocations between garbage collections, where Python has 2,000. It is a judgement that trades
 # a little memory for a faster start.
 GC_THRESHOLD = 200_000
 _OUT_OF_SPACE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -1,12 +1,12 @@
 """The options that several commands share, each as a decorator for a command."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
-Command: TypeAlias = Callable[..., None]
-Decorator: TypeAlias = Callable[[Command], Command]
+type Command = Callable[..., None]
+type Decorator = Callable[[Command], Command]
 
 
 def _together(*decorators: Decorator) -> Decorator:

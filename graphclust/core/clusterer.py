@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -24,7 +24,6 @@ from graphclust.memo import memo
 if TYPE_CHECKING:
     from graphclust.selection import Count
 
-T = TypeVar("T")
 
 # These describe the job rather than the method, so they are neither searched nor saved as `params`.
 JOB_PARAMS = ("n_clusters", "random_state", "device")
@@ -263,7 +262,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Return the parameters that have no effect on this graph, so that `tune` skips them."""
         return set()
 
-    def stage(self, compute: Callable[..., T], graph: Graph, **settings: Any) -> T:
+    def stage[T](self, compute: Callable[..., T], graph: Graph, **settings: Any) -> T:
         """Compute one stage of a fit, or reuse the result of an earlier fit in this process.
 
         Parameters

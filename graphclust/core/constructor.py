@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from typing_extensions import Format, get_annotations
+
 from graphclust.core.params import Param
 from graphclust.errors import unknown
 
@@ -31,9 +33,9 @@ def declare_params(cls: Any) -> None:
 
 def _annotation(cls: type, name: str, spec: Param) -> Any:
     """Return the type that a parameter is annotated with, or else the type of its default."""
-    annotation = inspect.get_annotations(cls).get(name, type(spec.default))
+    # The class's other annotations may use names that are imported just for type checks.
+    annotation = get_annotations(cls, format=Format.FORWARDREF).get(name, type(spec.default))
     if isinstance(annotation, str):
-        # Only this annotation is evaluated, as others may use names imported just for type checks.
         return eval(annotation, vars(sys.modules[cls.__module__]))
     return annotation
 

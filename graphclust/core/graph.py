@@ -4,7 +4,7 @@ import hashlib
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,8 +15,8 @@ from graphclust.errors import InputError
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-Labels: TypeAlias = NDArray[np.int64]
-Matrix: TypeAlias = NDArray[np.float32] | sp.csr_array
+type Labels = NDArray[np.int64]
+type Matrix = NDArray[np.float32] | sp.csr_array
 
 # Features are stored sparse if under this share of them is non-zero. It is a judgement: sparse
 # storage is smaller below a half, but dense products are faster for each entry.

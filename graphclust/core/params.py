@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeAlias, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Literal, TypeAliasType, Union, cast, get_args, get_origin
 
 import numpy as np
 
 from graphclust.errors import InputError, unknown
-
-T = TypeVar("T")
 
 _BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NONE_WORDS = ("none", "null")
@@ -105,7 +103,7 @@ class Choice(tuple[Any, ...]):
 
 
 # `Int` is a subclass of `Float`, so this covers all three kinds of range.
-Range: TypeAlias = Float | Choice
+type Range = Float | Choice
 
 
 @dataclass(frozen=True)
@@ -157,8 +155,9 @@ class Param:
                 continue
             if self._is_within_bounds(parsed):
                 return parsed
-        if isinstance(value, str) and get_origin(self.annotation) is Literal:
-            raise unknown(self.name, value, map(str, get_args(self.annotation)))
+        first_type, *other_types = self._types()
+        if isinstance(value, str) and not other_types and get_origin(first_type) is Literal:
+            raise unknown(self.name, value, map(str, get_args(first_type)))
         raise InputError(f"{self.name} must be {self.allowed}, got {value!r}.")
 
     def range_between(self, low: Any, high: Any, log: bool) -> Range:
@@ -189,10 +188,8 @@ class Param:
 
     def _types(self) -> Sequence[Any]:
         """Return the types in the annotation, in the order in which to try them."""
-        if get_origin(self.annotation) in (Union, UnionType):
-            # `str` goes last, because it would accept text that is meant as a number or as none.
-            return sorted(get_args(self.annotation), key=lambda member: member is str)
-        return [self.annotation]
+        # `str` goes last, because it would accept text that is meant as a number or as none.
+        return sorted(_members(self.annotation), key=lambda member: member is str)
 
     def _is_within_bounds(self, value: Any) -> bool:
         """Return whether a value keeps to the bounds, which apply only to numbers."""
@@ -201,7 +198,7 @@ class Param:
         return all(_BOUND_TESTS[kind](value, bound) for kind, bound in self.bounds.items())
 
 
-def param(
+def param[T](
     default: T,
     *,
     ge: float | None = None,
@@ -239,6 +236,15 @@ def param(
     bounds = {kind: bound for kind, bound in all_bounds.items() if bound is not None}
     # Type checkers are told that this is the default, which replaces it once the class is made.
     return cast(T, Param(default=default, bounds=bounds, search=search, doc=doc))
+
+
+def _members(annotation: Any) -> list[Any]:
+    """Return the plain types in an annotation, looking inside unions and ``type`` aliases."""
+    if isinstance(annotation, TypeAliasType):
+        return _members(annotation.__value__)
+    if get_origin(annotation) in (Union, UnionType):
+        return [member for part in get_args(annotation) for member in _members(part)]
+    return [annotation]
 
 
 def _convert(value: Any, target_type: Any) -> Any:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeAlias
 
-Listener: TypeAlias = Callable[[str, float], None]
+type Listener = Callable[[str, float], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
 

@@ -5,7 +5,7 @@ leak the labels.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from graphclust.core.progress import report_progress
 
-Nodes: TypeAlias = NDArray[np.int32]
-Values: TypeAlias = NDArray[np.float32]
+type Nodes = NDArray[np.int32]
+type Values = NDArray[np.float32]
 # `measure(nodes, others)` returns the dissimilarity of nodes[i] and others[i, j] at [i, j].
-Measure: TypeAlias = Callable[[Nodes, Nodes], Values]
+type Measure = Callable[[Nodes, Nodes], Values]
 
 # A band of rows holds about this many values, or 4 MB of float32. It is a judgement: large enough
 # to hide Python's overhead, and small enough for the temporary arrays to cost little memory.

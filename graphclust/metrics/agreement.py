@@ -41,7 +41,7 @@ def measure_agreement(sample: NodeSample, labels: Labels) -> Agreement:
     pooled = pool_small_clusters(labels, MAX_CLUSTERS + 1)
     memberships = sample.memberships(pooled)[:, :MAX_CLUSTERS]
     is_measured = memberships.sum(axis=1) > 0
-    shares = memberships.sum(axis=0, dtype=np.float64) / max(1, is_measured.sum())
+    shares = memberships.sum(axis=0, dtype=np.float64) / max(1, int(is_measured.sum()))
     entropy = entr(shares).sum()
     if entropy == 0:
         return Agreement()

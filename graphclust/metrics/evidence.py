@@ -1,7 +1,7 @@
 """The log-likelihood of each cluster for each node, given its features or its neighbours."""
 
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +12,7 @@ from graphclust.core.graph import Labels, Matrix
 from graphclust.metrics.features import Numbers, decorrelated
 
 #: An array with a row for each node and a column for each cluster.
-NodeClusterMatrix: TypeAlias = NDArray[np.floating[Any]]
+type NodeClusterMatrix = NDArray[np.floating[Any]]
 
 # Added to counts that may be zero before their logarithm is taken. Any small value serves.
 PSEUDO_COUNT = 0.1
@@ -30,7 +30,7 @@ BAND_ROWS = 1024
 
 def one_hot(labels: Labels, k: int = 0) -> NodeClusterMatrix:
     """Return the memberships of a hard partition, with at least `k` columns."""
-    memberships = np.zeros((len(labels), max(k, labels.max() + 1)), dtype=np.float32)
+    memberships = np.zeros((len(labels), max(k, int(labels.max()) + 1)), dtype=np.float32)
     memberships[np.arange(len(labels)), labels] = 1
     return memberships
 

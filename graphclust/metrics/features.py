@@ -1,6 +1,6 @@
 """Sorting a graph's features into words and numbers, and putting the numbers on one scale."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 
 from graphclust.core.graph import Matrix, dense
 
-Numbers: TypeAlias = NDArray[np.floating[Any]]
+type Numbers = NDArray[np.floating[Any]]
 
 # A column has heavy tails if its kurtosis exceeds this, which is twice a normal distribution's.
 HEAVY_TAIL_KURTOSIS = 6

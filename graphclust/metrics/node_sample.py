@@ -40,7 +40,7 @@ class NodeSample:
 
     def memberships(self, labels: Labels) -> NodeClusterMatrix:
         """Return each sampled node's cluster as a one-hot row, given every node's label."""
-        return one_hot(labels[self.nodes], labels.max() + 1)
+        return one_hot(labels[self.nodes], int(labels.max()) + 1)
 
     def neighbour_weights(self, labels: Labels) -> NodeClusterMatrix:
         """Return the weight of each sampled node's edges into each cluster."""

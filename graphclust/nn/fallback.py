@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable
 from functools import cached_property
-from typing import Generic, ParamSpec, TypeVar
+from typing import ParamSpec
 
 import numpy as np
 import torch
 from torch import Tensor
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +18,7 @@ logger = logging.getLogger(__name__)
 TOLERANCE = 0.02
 
 
-class WithFallback(Generic[Arguments, Result]):
+class WithFallback[**Arguments, Result]:
     """A function that calls `fast` if that works in this release of torch, and else `fallback`.
 
     The choice is made once, at the first call, by running both on a small example. Catching errors

@@ -1,14 +1,14 @@
 """Choosing the device on which a method runs, and its floating-point format."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import torch
 
 from graphclust.errors import InputError
 
 #: The values of a neural method's ``precision`` parameter.
-Precision: TypeAlias = Literal["auto", "float32", "bfloat16"]
+type Precision = Literal["auto", "float32", "bfloat16"]
 
 # NVIDIA's GPUs multiply in bfloat16 from compute capability 8.0 (Ampere) on.
 FIRST_CUDA_CAPABILITY_WITH_BFLOAT16 = 8

@@ -9,7 +9,7 @@ Nothing here records a gradient. `graphclust.nn.dense` wraps these functions for
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, TypeAlias, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 import torch
 from torch import Tensor
@@ -17,9 +17,10 @@ from torch.nn.functional import leaky_relu_
 
 from graphclust.nn.fallback import WithFallback
 
-Activation: TypeAlias = Literal["none", "relu", "leaky_relu", "tanh"]
-OptimiserState: TypeAlias = dict[str, list[Tensor]]
-OptimiserOptions: TypeAlias = dict[str, Any]
+type Activation = Literal["none", "relu", "leaky_relu", "tanh"]
+ACTIVATIONS = get_args(Activation.__value__)
+type OptimiserState = dict[str, list[Tensor]]
+type OptimiserOptions = dict[str, Any]
 
 # The slope of the leaky ReLU below zero, as in DFCN's autoencoder.
 LEAKY_RELU_SLOPE = 0.2
@@ -90,7 +91,7 @@ def public_affine(
         return leaky_relu_(result, LEAKY_RELU_SLOPE)
     if activation == "tanh":
         return result.tanh_()
-    choices = ", ".join(get_args(Activation))
+    choices = ", ".join(ACTIVATIONS)
     raise ValueError(f"Unknown activation {activation!r}. Choose from: {choices}.")
 
 
@@ -101,7 +102,7 @@ def _affine_example(affine: Callable[..., Tensor]) -> Tensor:
         right = _example_matrix(3, 4, dtype)
         bias = _example_matrix(1, 4, dtype)[0]
         outputs.append(affine(left, right, None, "none"))
-        outputs += [affine(left, right, bias, activation) for activation in get_args(Activation)]
+        outputs += [affine(left, right, bias, activation) for activation in ACTIVATIONS]
     return torch.cat(outputs)
 
 
@@ -179,7 +180,7 @@ def _public_activation_backward(grad: Tensor, result: Tensor, activation: Activa
 
 def _activation_backward_example(backward: Callable[..., Tensor]) -> Tensor:
     grad, result = _example_matrix(4, 5).chunk(2)
-    return torch.cat([backward(grad, result, activation) for activation in get_args(Activation)])
+    return torch.cat([backward(grad, result, activation) for activation in ACTIVATIONS])
 
 
 activation_backward = WithFallback(

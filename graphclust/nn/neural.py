@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -17,8 +17,6 @@ from graphclust.nn.hardware import Precision, compute_dtype
 from graphclust.nn.self_training import Centres
 from graphclust.nn.sparse import Constant
 from graphclust.nn.subgraph_training import GraphTraining
-
-Output = TypeVar("Output")
 
 
 class NeuralClusterer(IterativeClusterer):
@@ -132,7 +130,7 @@ class EmbeddingTraining(GraphTraining):
         return Centres(codes, clusters, self.k)
 
     @torch.no_grad()
-    def once(self, output: Callable[[], Output]) -> Output:
+    def once[Output](self, output: Callable[[], Output]) -> Output:
         """Call a method of this training, such as `embed`, without gradients.
 
         After the last epoch the weights are fixed, so the result is cached under the method's

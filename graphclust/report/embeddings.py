@@ -5,7 +5,7 @@ Throughout, `points` has a row for each node, and `groups` gives each node's clu
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -17,8 +17,8 @@ from sklearn.preprocessing import normalize
 
 from graphclust.manifold import exact_neighbours, tsne
 
-Array: TypeAlias = NDArray[Any]
-DrawPanel: TypeAlias = Callable[[Axes, Array, Array], None]
+type Array = NDArray[Any]
+type DrawPanel = Callable[[Axes, Array, Array], None]
 
 # The default of scikit-learn's TSNE, which also takes about three times as many neighbours.
 PERPLEXITY = 30

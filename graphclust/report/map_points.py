@@ -46,7 +46,7 @@ def sample_points(graph: Graph, labels: Labels, embedding: Vectors | None) -> di
     groups = labels[nodes]
 
     if embedding is None:
-        candidates = _graph_embeddings(graph, nodes, n_clusters=labels.max() + 1)
+        candidates = _graph_embeddings(graph, nodes, n_clusters=int(labels.max()) + 1)
     else:
         candidates = {"the method's embedding": np.asarray(embedding)[nodes].astype(np.float32)}
     candidates = {name: _reduced(points) for name, points in candidates.items()}

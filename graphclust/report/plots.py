@@ -9,7 +9,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any, TypeAlias
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,9 +18,9 @@ from matplotlib.ticker import LogLocator
 from graphclust.metrics import higher_is_better
 
 # For each loss by name, its value at each step.
-Curves: TypeAlias = Mapping[str, Mapping[int, float]]
+type Curves = Mapping[str, Mapping[int, float]]
 # For each value of a parameter, the mean and the standard deviation of a metric.
-SensitivityCurve: TypeAlias = Mapping[Any, tuple[float, float]]
+type SensitivityCurve = Mapping[Any, tuple[float, float]]
 
 DOTS_PER_INCH = 100
 # A curve with fewer points than this has each marked, since a line through one point is invisible.

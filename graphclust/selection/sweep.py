@@ -218,7 +218,7 @@ class Sweep:
         self._spectra.update(zip(wanted, self._map(spectrum, wanted), strict=True))
 
     def _refined(self, labels: Labels, steps: int) -> Candidate:
-        memberships = refine_by_em(self._embeddings, labels, labels.max() + 1, steps=steps)
+        memberships = refine_by_em(self._embeddings, labels, int(labels.max()) + 1, steps=steps)
         return self._scored(memberships.argmax(axis=1))
 
     def _scored(self, labels: Labels) -> Candidate:

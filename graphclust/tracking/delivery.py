@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 from graphclust.tracking.environment import calling_mlflow, importing_mlflow
 
@@ -24,8 +24,8 @@ with importing_mlflow():
 #   params   Text by name.
 #   tags     Text by name.
 #   status   One of MLflow's statuses, such as RUNNING or FINISHED.
-Update: TypeAlias = Mapping[str, Any]
-RunRecord: TypeAlias = Run
+type Update = Mapping[str, Any]
+type RunRecord = Run
 
 _PERMANENT_ERROR_CODES = ("INVALID_PARAMETER_VALUE", "INVALID_STATE", "RESOURCE_DOES_NOT_EXIST")
 

@@ -10,9 +10,9 @@ import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import Any, BinaryIO, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, BinaryIO, Literal, NamedTuple, Self
 
-State: TypeAlias = Literal["finished", "pruned", "failed", "stopped"]
+type State = Literal["finished", "pruned", "failed", "stopped"]
 
 # 96 bits, which makes a collision negligible. Digests are stored, so this cannot change.
 DIGEST_LENGTH = 24

@@ -1,12 +1,12 @@
 """The graphs that AGC-DRR can be given in place of the adjacency (the paper's Figure 3)."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from graphclust import Graph
 
-InputGraph: TypeAlias = Literal["adjacency", "random_walk", "pagerank"]
+type InputGraph = Literal["adjacency", "random_walk", "pagerank"]
 
 # The paper gives no settings for these graphs, so the following are judgements. In both graphs,
 # each node adds edges to at most 32 others, which keeps them sparse.

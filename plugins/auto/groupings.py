@@ -1,7 +1,7 @@
 """The unrelated groupings that one graph can hold: by communities, by attributes and by roles."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from graphclust import Column, Graph
 from graphclust.embedding import Vectors
 
-Grouping: TypeAlias = Literal["best", "communities", "attributes", "roles"]
+type Grouping = Literal["best", "communities", "attributes", "roles"]
 
 # Roles shade into one another, so finer bands would always fit better. This is a judgement of how
 # many a reader can use.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from functools import partial
 from itertools import chain, product
-from typing import TypeAlias
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -27,7 +26,7 @@ from graphclust.selection import (
 
 from .candidates import families
 
-Refiner: TypeAlias = Callable[[Labels], NodeClusterMatrix]
+type Refiner = Callable[[Labels], NodeClusterMatrix]
 
 EDGE_LED_EM = "EM that trusts the edges"
 TEMPERED_EM = "tempered EM"

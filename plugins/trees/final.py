@@ -1,6 +1,6 @@
 """The final step of GraphTrees and UET: clustering the t-SNE map."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from graphclust.manifold import Values
 
-FinalStep: TypeAlias = Literal["kmeans", "agglomerative", "hdbscan"]
+type FinalStep = Literal["kmeans", "agglomerative", "hdbscan"]
 
 # scikit-learn's default for k-means with random starts.
 KMEANS_RESTARTS = 10

@@ -3,6 +3,7 @@
 Each value of the dissimilarity matrix is replaced by its rank within its column, from 0 to 1. That
 stops a node that is fairly close to everything from being everyone's neighbour. The ranks are
 interpolated between ten quantiles, as scikit-learn's ``QuantileTransformer(n_quantiles=10)`` does.
+The quantiles themselves are NumPy's default ones, which scikit-learn used before its release 1.10.
 """
 
 from collections.abc import Callable

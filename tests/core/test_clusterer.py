@@ -1,5 +1,6 @@
 """The base class of methods: its parameters, its checks, and the training loop."""
 
+import sys
 from typing import Literal
 
 import numpy as np
@@ -144,3 +145,16 @@ def test_training_reports_every_loss_and_predicts_when_it_can(toy, easy):
 def test_a_nan_loss_fails_the_fit(toy, easy):
     with pytest.raises(TrialError, match="fit loss is NaN at step 7"):
         get_method(toy("Climb"))(3, fault="nan").fit(easy.graph)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_parameters_take_type_aliases_beside_names_that_only_a_type_checker_knows():
+    type Shape = Literal["round", "square"]
+
+    class Modern(Clusterer):
+        shape: Shape | None = param("round")
+        network_: ImportedForTypeChecks  # noqa: F821
+
+    shape = Modern.declared["shape"]
+    assert (shape.parse("Square"), shape.parse("none")) == ("square", None)
+    assert shape.allowed == "round or square or none"

@@ -47,7 +47,13 @@ def test_a_thousand_groups_are_found_with_k():
 def test_memberships_stay_sparse_where_a_dense_array_would_be_huge(monkeypatch):
     monkeypatch.setattr("graphclust_plugins.auto.confidence.MAX_DENSE_ENTRIES", 1000)
     blocks = [np.ones((4, 4))] * 200 + [[[0]]]
-    result = graphclust.run("auto", Graph(sp.block_diag(blocks)), k=200, track=False, quiet=True)
+    result = graphclust.run(
+        "auto",
+        Graph(sp.block_diag([sp.coo_array(block) for block in blocks])),
+        k=200,
+        track=False,
+        quiet=True,
+    )
     assert sp.issparse(result.estimator.probabilities_)
     confidence = result.assignments()["confidence"]
     assert confidence[:800].min() == pytest.approx(1)

@@ -8,7 +8,7 @@ later, when the ids can be examined, in `formats.edge_list` and `node_table`.
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +22,8 @@ from graphclust.data.tables.values import Cells, as_text
 from graphclust.errors import InputError, counted
 
 # What a table has a row for. It decides which names of columns are expected.
-Purpose: TypeAlias = Literal["edges", "nodes"]
-Row: TypeAlias = Sequence[str]
+type Purpose = Literal["edges", "nodes"]
+type Row = Sequence[str]
 
 # A table must start within this many rows. The number is a judgement: it allows a long preamble,
 # and makes it unlikely that a data row far down, with a cell such as "id", is taken for the header.

@@ -1,7 +1,6 @@
 """Reading numbers as people type them: with decimal commas, grouped digits, currencies or units."""
 
 from contextlib import suppress
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from graphclust.data.tables.table import Table
 from graphclust.data.tables.values import Cells, has_numeric_type, matches
 
-Numbers: TypeAlias = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 
 # A loose test, for telling a column of numbers from one of names. It accepts either decimal mark.
 NUMBER_LIKE = r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"

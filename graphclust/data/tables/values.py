@@ -1,7 +1,7 @@
 """Operations on one column of cells, which is held as an Arrow array."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Cells: TypeAlias = pa.ChunkedArray
+type Cells = pa.ChunkedArray
 
 # The ways in which people, spreadsheets, R, pandas and SQL dumps write a missing value.
 _MISSING = r"(?i)^(|na|n/a|n\.a\.|nan|nat|null|none|missing|unknown|\?|\.|-+|—|#n/a|\\n|<na>)$"

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from textwrap import indent
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray import tune
@@ -30,8 +30,6 @@ from graphclust.experiments.backend.retries import Dispatcher
 from graphclust.experiments.backend.session import ray_session
 from graphclust.experiments.backend.worker import Worker
 from graphclust.experiments.fit.interrupts import uninterrupted
-
-Result = TypeVar("Result")
 
 # Tune's value of `num_samples` for "until the searcher has no more".
 UNLIMITED_TRIALS = -1
@@ -106,7 +104,7 @@ class _DeferredErrors:
         """Whether anything is being held back, in which case Tune should stop."""
         return self.error is not None or bool(self.signals)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result | None:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result | None:
         """Call `function`, and hold back what it raises. Do nothing if Tune is stopping."""
         try:
             if not self.pending:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictFloat
 
@@ -29,8 +29,6 @@ from graphclust.experiments.setup.validation import (
 )
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS
 
-SectionT = TypeVar("SectionT", "Variant", "Source")
-
 # What a table can show. ``delta`` is `graphclust.metrics.class_gap` of a method's dissimilarity.
 METRICS = (*LABEL_METRICS, *LABEL_FREE_METRICS, "delta")
 PICTURES = ("similarity", "projection")
@@ -38,17 +36,17 @@ PICTURES = ("similarity", "projection")
 # A judgement: three seeds show the spread between fits without making a bench slow.
 DEFAULT_SEEDS = 3
 
-Metric: TypeAlias = Annotated[Name, one_of("metric", METRICS)]
-Picture: TypeAlias = Annotated[Name, one_of("picture", PICTURES)]
-ParamsByDataset: TypeAlias = Annotated[
+type Metric = Annotated[Name, one_of("metric", METRICS)]
+type Picture = Annotated[Name, one_of("picture", PICTURES)]
+type ParamsByDataset = Annotated[
     dict[Name, Annotated[dict[Name, Any], Field(min_length=1)]],
     must("map each dataset to parameters"),
 ]
-Grid: TypeAlias = Annotated[
+type Grid = Annotated[
     dict[Name, Annotated[list[Any], Field(min_length=1, strict=True)]],
     must("map each parameter to a list of values"),
 ]
-ScoresByDataset: TypeAlias = Annotated[
+type ScoresByDataset = Annotated[
     dict[Name, Annotated[dict[Metric, StrictFloat], Field(min_length=1)]],
     must("map each dataset to scores, which must be numbers"),
 ]
@@ -180,7 +178,7 @@ def _from_document(document: dict[str, Any]) -> BenchConfig:
     return BenchConfig().updated(**document)
 
 
-def _select(
+def _select[SectionT: (Variant, Source)](
     requested: Any, configured: list[SectionT], section_type: type[SectionT], main_key: str
 ) -> list[SectionT]:
     """Turn the requested methods into variants, or the requested datasets into sources.
@@ -201,7 +199,9 @@ def _select(
     return selected
 
 
-def _matching(sections: list[SectionT], key: str, item: Any) -> list[SectionT]:
+def _matching[SectionT: (Variant, Source)](
+    sections: list[SectionT], key: str, item: Any
+) -> list[SectionT]:
     """Return the sections whose `key` is the text `item`."""
     # Either side may be an array or a frame, whose comparison would not give one truth value.
     if not isinstance(item, str):

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.clusterer import Clusterer
@@ -79,7 +78,7 @@ class FitReport:
 
 # A function that takes a seed, and returns an estimator with the reports of its fit. The reports
 # may be lazy, so the estimator counts as fitted only once they have all been read.
-Fit: TypeAlias = Callable[[int], tuple[Clusterer, Iterable[FitReport]]]
+type Fit = Callable[[int], tuple[Clusterer, Iterable[FitReport]]]
 
 
 class TrialRunner:

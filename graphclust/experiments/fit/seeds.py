@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeAlias
 
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.progress import report_progress
@@ -15,7 +14,7 @@ from graphclust.experiments.setup.previous import Previous
 from graphclust.tracking.runs import Run
 
 # Training losses, indexed as ``curves["seed 0"][loss_name][step]``.
-LossCurves: TypeAlias = dict[str, dict[str, dict[int, float]]]
+type LossCurves = dict[str, dict[str, dict[int, float]]]
 
 
 def fit_seeds(

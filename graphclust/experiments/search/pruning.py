@@ -8,10 +8,9 @@ is more cautious. Its constants are judgements that trade time saved against tha
 import math
 import statistics
 from collections.abc import Sequence
-from typing import TypeAlias
 
 # A trial's progress: pairs of the fraction done and the objective then, where higher is better.
-Curve: TypeAlias = Sequence[tuple[float, float]]
+type Curve = Sequence[tuple[float, float]]
 
 # No trial is pruned before this fraction of it is done.
 WARM_UP_FRACTION = 0.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from graphclust.experiments.backend.messages import error_message
 from graphclust.experiments.fit.runner import FitReport
@@ -10,7 +10,7 @@ from graphclust.experiments.search.objective import Objective
 from graphclust.tracking.runs import Run, State
 
 # The index of a job followed by the values of its searched parameters, for use as a key.
-Setting: TypeAlias = tuple[Any, ...]
+type Setting = tuple[Any, ...]
 
 
 def make_setting(job: int, params: Mapping[str, Any]) -> Setting:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationInfo, WrapValidator
 
@@ -46,11 +46,11 @@ def _to_seconds(value: Any, info: ValidationInfo) -> float:
     return parse_duration(value, name=str(info.field_name).replace("_", " "))
 
 
-PositiveInt: TypeAlias = Annotated[int, whole_number(ge=1)]
-NonNegativeInt: TypeAlias = Annotated[int, whole_number(ge=0)]
-Seed: TypeAlias = Annotated[int, whole_number(ge=0, lt=SEED_LIMIT)]
-ClusterCount: TypeAlias = Annotated[int | str, whole_number(ge=1), WrapValidator(_allow_auto)]
-Seconds: TypeAlias = Annotated[float, BeforeValidator(_to_seconds)]
+type PositiveInt = Annotated[int, whole_number(ge=1)]
+type NonNegativeInt = Annotated[int, whole_number(ge=0)]
+type Seed = Annotated[int, whole_number(ge=0, lt=SEED_LIMIT)]
+type ClusterCount = Annotated[int | str, whole_number(ge=1), WrapValidator(_allow_auto)]
+type Seconds = Annotated[float, BeforeValidator(_to_seconds)]
 
 
 @dataclass(frozen=True)

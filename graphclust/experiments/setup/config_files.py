@@ -4,19 +4,17 @@ from collections.abc import Callable, Mapping
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
 from graphclust.errors import InputError, unknown
 
-ConfigT = TypeVar("ConfigT")
-
 # The version of the file format. A file that states none is taken to have this one.
 VERSION = 1
 
 
-def read_document(
+def read_document[ConfigT](
     source: str | PathLike[str], build: Callable[[dict[str, Any]], ConfigT]
 ) -> ConfigT:
     """Read a config file, and return what `build` makes of its keys and values.

@@ -66,7 +66,7 @@ class Previous:
         earlier_labels = self.clusters.to_numpy()[self.rows]
         in_both = (self.rows >= 0) & (earlier_labels >= 0) & (labels >= 0)
         earlier_numbers, earlier_indices = np.unique(earlier_labels[in_both], return_inverse=True)
-        n_clusters = labels.max() + 1
+        n_clusters = int(labels.max()) + 1
         shared_nodes = overlap(labels[in_both], earlier_indices, (n_clusters, len(earlier_numbers)))
 
         current, earlier = linear_sum_assignment(shared_nodes, maximize=True)

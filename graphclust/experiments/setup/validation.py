@@ -8,7 +8,7 @@ much code and save only pydantic's import, which a tracked command pays for MLfl
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
 from functools import cache
-from typing import Annotated, Any, TypeAlias, TypeVar, cast
+from typing import Annotated, Any, cast
 
 from pydantic import (
     AfterValidator,
@@ -22,10 +22,8 @@ from pydantic import (
 from graphclust.core.params import Param
 from graphclust.errors import InputError, unknown
 
-SectionT = TypeVar("SectionT")
 
-
-def validate(section_type: type[SectionT], values: Mapping[str, Any]) -> SectionT:
+def validate[SectionT](section_type: type[SectionT], values: Mapping[str, Any]) -> SectionT:
     """Build the dataclass `section_type` from `values`, or raise `InputError` at the first mistake.
 
     A value of None is left at its default.
@@ -88,8 +86,8 @@ def one_of(kind: str, known: Collection[str]) -> AfterValidator:
 
 
 # YAML reads a name such as 2024 as a number.
-Name: TypeAlias = Annotated[str, BeforeValidator(str)]
-NamedValues: TypeAlias = Annotated[dict[Name, Any], must("map names to values")]
+type Name = Annotated[str, BeforeValidator(str)]
+type NamedValues = Annotated[dict[Name, Any], must("map names to values")]
 
 
 @cache

@@ -49,7 +49,11 @@ def test_the_papers_weight_averages_the_two_forests(easy):
 @pytest.mark.parametrize("decimals", [1, 6])
 def test_neighbours_are_nearest_under_scikit_learns_quantile_transform(easy, decimals):
     matrix = GraphTrees().dissimilarity(easy.graph).round(decimals)
-    expected = QuantileTransformer(n_quantiles=10).fit_transform(matrix.astype(np.float64))
+    values = matrix.astype(np.float64)
+    transformer = QuantileTransformer(n_quantiles=10).fit(values)
+    # These are the quantiles that scikit-learn itself took before its release 1.10.
+    transformer.quantiles_ = np.percentile(values, 100 * transformer.references_, axis=0)
+    expected = transformer.transform(values)
     np.fill_diagonal(expected, np.inf)
     nearest = neighbours_in_matrix(matrix, 119, np.random.default_rng(0))
     np.testing.assert_allclose(nearest.distances, np.sort(expected)[:, :119], atol=1e-4)
