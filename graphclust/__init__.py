@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from graphclust.core.graph import Matrix as Matrix
     from graphclust.core.graph import dense as dense
     from graphclust.core.pairwise import PairwiseClusterer as PairwiseClusterer
-    from graphclust.core.params import Choice as Choice
-    from graphclust.core.params import Float as Float
-    from graphclust.core.params import Int as Int
     from graphclust.core.params import param as param
     from graphclust.core.pretraining import Pretrained as Pretrained
     from graphclust.core.progress import report_progress as report_progress
+    from graphclust.core.ranges import Choice as Choice
+    from graphclust.core.ranges import Float as Float
+    from graphclust.core.ranges import Int as Int
     from graphclust.core.training import IterativeClusterer as IterativeClusterer
     from graphclust.core.training import Step as Step
     from graphclust.core.training import Training as Training
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from graphclust.experiments.resume import resume as resume
     from graphclust.experiments.run import run as run
     from graphclust.experiments.tune import tune as tune
+    from graphclust.objectives import objective as objective
     from graphclust.registry import get_method as get_method
     from graphclust.registry import methods as methods
     from graphclust.tracking.opening import sync as sync
@@ -49,9 +50,10 @@ _EXPORTS = {
     "core.clusterer": ["Clusterer"],
     "core.graph": ["Column", "Graph", "Labels", "Matrix", "dense"],
     "core.pairwise": ["PairwiseClusterer"],
-    "core.params": ["Choice", "Float", "Int", "param"],
+    "core.params": ["param"],
     "core.pretraining": ["Pretrained"],
     "core.progress": ["report_progress"],
+    "core.ranges": ["Choice", "Float", "Int"],
     "core.training": ["IterativeClusterer", "Step", "Training"],
     "data": ["Dataset", "datasets", "generate", "load"],
     "errors": ["GraphclustError", "InputError", "TrialError"],
@@ -61,6 +63,7 @@ _EXPORTS = {
     "experiments.resume": ["resume"],
     "experiments.run": ["run"],
     "experiments.tune": ["tune"],
+    "objectives": ["objective"],
     "registry": ["get_method", "methods"],
     "tracking.opening": ["sync"],
     "tracking.server": ["ui"],

@@ -33,7 +33,7 @@ def is_method(name: str) -> bool:
     >>> is_method("mine.py:Smooth"), is_method("edges.csv")
     (True, False)
     """
-    return _names_a_file(name) or name in entry_points(group=GROUP).names
+    return names_a_file(name) or name in entry_points(group=GROUP).names
 
 
 def short_name(name: str) -> str:
@@ -69,15 +69,7 @@ def get_method(name: str) -> type[Clusterer]:
     >>> get_method("kmeans")(n_clusters=3)
     KMeans(n_clusters=3)
     """
-    try:
-        method = _load_from_file(name) if _names_a_file(name) else _entry_point(name).load()
-    except InputError:
-        raise
-    # A plugin that calls sys.exit as it is imported must not end this program.
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"The method {name!r} fails to import: {type(error).__name__}: {error}"
-        ) from error
+    method = load_plugin(name, kind="method", group=GROUP)
     if not (isinstance(method, type) and issubclass(method, Clusterer)):
         raise InputError(f"The method {name!r} is not a subclass of graphclust.Clusterer.")
     return method
@@ -115,9 +107,33 @@ def methods(name: str | None = None) -> list[dict[str, Any]]:
     return descriptions
 
 
-def _names_a_file(name: str) -> bool:
-    """Return whether `name` has the form ``file.py:Class``."""
+def load_plugin(name: str, kind: str, group: str) -> Any:
+    """Import what `name` stands for: an entry point in `group`, or ``file.py:member``.
+
+    `kind` is what error messages call it, such as ``method``.
+    """
+    try:
+        if names_a_file(name):
+            return _load_from_file(name, kind)
+        return _entry_point(name, kind, group).load()
+    except InputError:
+        raise
+    # A plugin that calls sys.exit as it is imported must not end this program.
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"The {kind} {name!r} fails to import: {type(error).__name__}: {error}"
+        ) from error
+
+
+def names_a_file(name: str) -> bool:
+    """Return whether `name` has the form ``file.py:member``."""
     return ".py:" in name
+
+
+def with_absolute_path(name: str) -> str:
+    """Return a plugin's name with the absolute path of any file, so that it works in any folder."""
+    file, colon, member = name.rpartition(":")
+    return f"{Path(file).expanduser().resolve()}:{member}" if colon else name
 
 
 def _describe(name: str) -> dict[str, Any]:
@@ -145,15 +161,15 @@ def _describe(name: str) -> dict[str, Any]:
     }
 
 
-def _entry_point(name: str) -> EntryPoint:
+def _entry_point(name: str, kind: str, group: str) -> EntryPoint:
     """Return the only entry point with this name."""
-    registered = entry_points(group=GROUP)
+    registered = entry_points(group=group)
     by_origin = {}
     for point in registered.select(name=name):
         package = point.dist.name if point.dist else "no package"
         by_origin[f"{point.value} of {package}"] = point
     if not by_origin:
-        raise unknown("method", name, registered.names)
+        raise unknown(kind, name, registered.names)
     if len(by_origin) > 1:
         origins = ", ".join(sorted(by_origin))
         raise InputError(f"More than one plugin is named {name!r}: {origins}. Uninstall one.")
@@ -161,12 +177,12 @@ def _entry_point(name: str) -> EntryPoint:
     return point
 
 
-def _load_from_file(name: str) -> Any:
+def _load_from_file(name: str, kind: str) -> Any:
     """Return the object that ``file.py:Class`` names."""
     file, _, class_name = name.rpartition(":")
     path = Path(file).expanduser()
     if not path.is_file():
-        raise InputError(f"There is no file {file!r} to load the method from.")
+        raise InputError(f"There is no file {file!r} to load the {kind} from.")
     # The module is named after its content, so that an edited file is imported again.
     module_name = FILE_MODULE_PREFIX + hashlib.sha256(path.read_bytes()).hexdigest()[:_HASH_DIGITS]
     members = vars(_import_file(path, module_name))
@@ -176,7 +192,7 @@ def _load_from_file(name: str) -> Any:
             for member_name, member in members.items()
             if getattr(member, "__module__", "") == module_name
         ]
-        raise unknown("class", class_name, defined_in_file)
+        raise unknown("class" if kind == "method" else "function", class_name, defined_in_file)
     return members[class_name]
 
 

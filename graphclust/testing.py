@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.graph import Graph
-from graphclust.core.params import Choice
+from graphclust.core.ranges import Choice
 from graphclust.core.training import IterativeClusterer, Training
 from graphclust.data import generate
 from graphclust.errors import InputError, unknown

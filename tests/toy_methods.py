@@ -63,6 +63,12 @@ class Lucky(Clusterer):
         return partly_right(good, share, self.n_clusters)
 
 
+class Reckless(Lucky):
+    """The same, but bold by default."""
+
+    bold = True
+
+
 class Climb(IterativeClusterer):
     """Reveals a growing share of a good clustering, and can be told to go wrong."""
 
@@ -117,6 +123,29 @@ class Climbing(Training):
 
     def load(self, state):
         self.epoch = int(state)
+
+
+class Overfit(Climb):
+    """Is at its best after 12 of its epochs, however many it is given."""
+
+    def start(self, graph):
+        return Overfitting(self, super().start(graph).target)
+
+
+class Overfitting(Climbing):
+    def predict(self):
+        share = 1 - abs(self.epoch - 12) / 40
+        return partly_right(self.target, share, self.method.n_clusters)
+
+
+class Deal(Clusterer):
+    """Deals the nodes into some clusters in turn."""
+
+    needs_k = False
+    hands: int = param(5, search=Int(2, 5))
+
+    def cluster(self, graph):
+        return np.arange(graph.n_nodes) % self.hands
 
 
 class Endless(Clusterer):

@@ -52,6 +52,7 @@ def _first_argument_is_data(options: dict[str, Any]) -> bool:
 @click.option("--previous", metavar="FILE", help="An earlier --out, whose k and numbers to keep.")
 @click.option("--changes", metavar="FILE", help="Write who moved, came and went since --previous.")
 @click.option("--stability", is_flag=True, help="Refit on resamples, to rate each cluster and k.")
+@click.option("--used-labels", is_flag=True, help="Mark the setting as chosen with the labels.")
 def run(**options: Any) -> None:
     """Cluster DATA with one setting of METHOD.
 
@@ -64,17 +65,22 @@ def run(**options: Any) -> None:
 @shared.method_on_data
 @shared.clustering
 @shared.search
+@click.option("--sampler", metavar="NAME", help="tpe, random, grid or cma-es.  [default: tpe]")
+@click.option("--pruner", metavar="NAME", help="default, successive-halving, hyperband or none.")
+@click.option("--warm-start", metavar="NAME", help="Begin with an earlier study's best settings.")
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
 @click.option("--seeds", type=int, help="Fresh seeds to refit the winner on.  [default: 3]")
 @click.option("--name", help="What MLflow and `resume` know the study by.")
 @click.option("--resume", is_flag=True, help="Carry on the study of that name, if there is one.")
+@shared.study
 def tune(**options: Any) -> None:
     """Search METHOD's settings on DATA, and refit the best.
 
     DATA is a file, a dataset's name, or demo (the default). Unless
     --objective says otherwise, the search uses no labels. Several
-    methods, joined by commas, are searched together.
+    methods, joined by commas, are searched together. Several datasets
+    share one setting, and several objectives give a Pareto front.
     """
     _call_and_print(graphclust.tune, text.tune_summary, options)
 
@@ -85,6 +91,7 @@ def tune(**options: Any) -> None:
 @click.option("--time-budget", metavar="TIME", help="A new total time, counting that already used.")
 @shared.workers
 @click.option("--out", metavar="FILE", help="Clusters, in place of the study's own --out.")
+@shared.study
 @shared.quiet
 @shared.tracking_uri
 @shared.as_json

@@ -46,6 +46,13 @@ def _list_or_none(
     return list(values) or None
 
 
+def _joined_or_none(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> str | None:
+    """Make a repeated option mean the same as one whose values are joined by commas."""
+    return ",".join(values) or None
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 tracking_uri = click.option(
@@ -105,7 +112,20 @@ workers = _together(
 )
 search = _together(
     workers,
-    click.option("--objective", metavar="NAME", help="Metric to optimise.  [default: score]"),
+    click.option(
+        "--objective",
+        multiple=True,
+        metavar="NAME",
+        callback=_joined_or_none,
+        help="A metric, time, or file.py:function.  [default: score]",
+    ),
+)
+# What `tune` and `resume` both take.
+study = _together(
+    click.option("--consensus", metavar="FILE", help="Write the vote of the best trials."),
+    click.option(
+        "--allow-changed-code", is_flag=True, help="Resume although the method has been edited."
+    ),
 )
 # Where the scores go.
 recording = _together(

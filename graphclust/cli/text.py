@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from graphclust.experiments.results.bench import BenchResult
     from graphclust.experiments.results.run import RunResult
     from graphclust.experiments.results.stability import Stability
-    from graphclust.experiments.results.study import TuneResult
+    from graphclust.experiments.results.study import Outcome, TuneResult
 
 # A table can have thousands of columns in one role. This many are named, which is a judgement.
 MAX_COLUMNS_NAMED = 20
@@ -46,6 +46,9 @@ def run_summary(result: "RunResult") -> str:
     if result.run_id:
         lines.append(_fact("MLflow run", result.run_id))
 
+    if result.used_labels:
+        lines.append(_fact("setting", "chosen with the true labels"))
+
     lines += result.explanation
     lines += result.describe_alternatives()
     if result.stability is not None:
@@ -55,16 +58,21 @@ def run_summary(result: "RunResult") -> str:
 
 
 def tune_summary(result: "TuneResult") -> str:
-    """Summarise a study: how its trials ended, its winner's scores, and how to repeat those."""
+    """Summarise a study: its winner beside the default and the consensus, and how to repeat it."""
     trials_by_state = result.table["state"].value_counts()
     counts = ", ".join(f"{count} {state}" for state, count in trials_by_state.items())
     labels = "chosen with the true labels" if result.used_labels else "no labels used"
-    lines = [
-        f"Study {result.name}: {counts}.",
-        f"Best by {result.objective} ({labels}): trial {result.best_trial}. On fresh seeds:",
-        run_summary(result.best),
-        f"Repeat it with:\n  {result.command}",
-    ]
+    lines = [f"Study {result.name}: {counts}.", *_pareto_lines(result)]
+    lines.append(
+        f"Best by {result.objective} ({labels}): trial {result.best_trial}. On fresh seeds:"
+    )
+    for outcome in result.outcomes:
+        lines += [run_summary(outcome.best), *_outcome_lines(outcome)]
+    if result.comparison is not None:
+        lines.append(result.comparison.describe())
+    commands = [f"  {outcome.command}" for outcome in result.outcomes if outcome.command]
+    if commands:
+        lines += ["Repeat the best with:", *commands]
     if result.run_id:
         lines.append("See every trial with:\n  graphclust ui")
     return "\n".join(lines)
@@ -147,6 +155,33 @@ def method_details(method: dict[str, Any]) -> str:
 def _fact(name: str, value: str) -> str:
     """Format one line of an indented list, in which the values line up."""
     return f"  {name:<12} {value}"
+
+
+def _outcome_lines(outcome: "Outcome") -> list[str]:
+    """Set the scores of a study's winner, its default and its consensus side by side."""
+    results = outcome.metrics_by_result()
+    voters = outcome.consensus.voters
+    lines = [
+        f"Beside the default on the same seeds, and the consensus of {voters} fits:",
+        _fact("", "".join(f"{result:<11}" for result in results).rstrip()),
+    ]
+    for name in outcome.best.metrics:
+        cells = [f"{scores[name]:.4f}" if name in scores else "" for scores in results.values()]
+        lines.append(_fact(name, "".join(f"{cell:<11}" for cell in cells).rstrip()))
+    return lines
+
+
+def _pareto_lines(result: "TuneResult") -> list[str]:
+    """List the trials on the Pareto front, if the study had several objectives."""
+    if result.pareto is None:
+        return []
+    lines = ["The Pareto front:"]
+    for point in result.pareto:
+        values = ", ".join(f"{name} {value:.4f}" for name, value in point["values"].items())
+        params = point["params"] | ({"epochs": point["epoch"]} if point["epoch"] else {})
+        setting = " ".join(f"{name}={value}" for name, value in params.items())
+        lines.append(_fact(f"trial {point['trial']}", f"{values} | {point['method']} {setting}"))
+    return lines
 
 
 def _stability_lines(stability: "Stability") -> list[str]:

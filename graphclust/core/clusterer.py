@@ -51,6 +51,8 @@ class Progress:
         The current prediction, if there is one.
     checkpoint : Checkpoint or None
         The current state, if checkpoints were requested and one was due.
+    epoch : int or None
+        The value of ``epochs`` with which a fit would end here, if there is one.
     """
 
     step: int
@@ -58,6 +60,7 @@ class Progress:
     losses: dict[int, dict[str, float]]
     labels: Labels | None
     checkpoint: Checkpoint | None = None
+    epoch: int | None = None
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAliasType, Union, cast, get_args, get_origi
 
 import numpy as np
 
+from graphclust.core.ranges import Condition, Float, Int, Range
 from graphclust.errors import InputError, unknown
 
 _BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -23,87 +24,6 @@ _TYPE_NAMES = {
 }
 _BOUND_TESTS = {"ge": operator.ge, "gt": operator.gt, "le": operator.le, "lt": operator.lt}
 _BOUND_WORDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
-
-
-@dataclass(frozen=True)
-class Float:
-    """A range of real numbers for `tune` to search.
-
-    Parameters
-    ----------
-    low, high : float
-        The ends of the range, both included.
-    log : bool, default False
-        Whether to search on a logarithmic scale, for which `low` must be positive.
-
-    Examples
-    --------
-    >>> 0.01 in Float(1e-4, 0.1, log=True)
-    True
-    """
-
-    low: float
-    high: float
-    log: bool = False
-
-    def __post_init__(self) -> None:
-        if self.low > self.high:
-            raise InputError(f"The search range {self} is empty: low is above high.")
-        if self.log and self.low <= 0:
-            raise InputError(f"The search range {self} must start above 0.")
-
-    def __contains__(self, value: object) -> bool:
-        return isinstance(value, int | float) and self.low <= value <= self.high
-
-    def __str__(self) -> str:
-        scale = " (log)" if self.log else ""
-        return f"{self.low:g} to {self.high:g}{scale}"
-
-
-@dataclass(frozen=True)
-class Int(Float):
-    """A range of whole numbers for `tune` to search.
-
-    Parameters
-    ----------
-    low, high : int
-        The ends of the range, both included.
-    log : bool, default False
-        Whether to search on a logarithmic scale, for which `low` must be positive.
-
-    Examples
-    --------
-    >>> print(Int(1, 60, log=True))
-    1 to 60 (log)
-    """
-
-    low: int
-    high: int
-
-
-class Choice(tuple[Any, ...]):
-    """A list of values for `tune` to search, given one by one or as a list.
-
-    Examples
-    --------
-    >>> Choice(64, 128) == Choice([64, 128])
-    True
-    """
-
-    def __new__(cls, *values: Any) -> "Choice":
-        """Make the tuple of values, which must not be empty."""
-        if len(values) == 1 and isinstance(values[0], list | tuple):
-            values = tuple(values[0])
-        if not values:
-            raise InputError("A list of values to search cannot be empty.")
-        return super().__new__(cls, values)
-
-    def __str__(self) -> str:
-        return ", ".join(map(str, self))
-
-
-# `Int` is a subclass of `Float`, so this covers all three kinds of range.
-type Range = Float | Choice
 
 
 @dataclass(frozen=True)
@@ -153,22 +73,28 @@ class Param:
                 parsed = _convert(value, allowed_type)
             except (KeyError, TypeError, ValueError, OverflowError):
                 continue
-            if self._is_within_bounds(parsed):
+            if not isinstance(parsed, int | float) or self.allows(parsed):
                 return parsed
         first_type, *other_types = self._types()
         if isinstance(value, str) and not other_types and get_origin(first_type) is Literal:
             raise unknown(self.name, value, map(str, get_args(first_type)))
         raise InputError(f"{self.name} must be {self.allowed}, got {value!r}.")
 
-    def range_between(self, low: Any, high: Any, log: bool) -> Range:
+    def allows(self, number: float) -> bool:
+        """Return whether a number keeps to the bounds."""
+        return all(_BOUND_TESTS[kind](number, bound) for kind, bound in self.bounds.items())
+
+    def range_between(self, low: Any, high: Any, *, log: bool, step: Any, when: Condition) -> Range:
         """Return an `Int` or `Float` range to suit the type, after checking both of its ends."""
         low = self.parse(low)
         high = self.parse(high)
         if type(low) not in (int, float) or type(high) not in (int, float):
             raise InputError(f"{self.name} is {self.allowed}: give a list of values to search.")
+        if step is not None:
+            step = Param(name=f"The step of {self.name}", annotation=type(low)).parse(step)
         if isinstance(low, int):
-            return Int(low, high, log)
-        return Float(low, high, log)
+            return Int(low, high, log, step, when)
+        return Float(low, high, log, step, when)
 
     @property
     def allowed(self) -> str:
@@ -190,12 +116,6 @@ class Param:
         """Return the types in the annotation, in the order in which to try them."""
         # `str` goes last, because it would accept text that is meant as a number or as none.
         return sorted(_members(self.annotation), key=lambda member: member is str)
-
-    def _is_within_bounds(self, value: Any) -> bool:
-        """Return whether a value keeps to the bounds, which apply only to numbers."""
-        if not isinstance(value, int | float):
-            return True
-        return all(_BOUND_TESTS[kind](value, bound) for kind, bound in self.bounds.items())
 
 
 def param[T](

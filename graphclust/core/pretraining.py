@@ -47,7 +47,7 @@ class Pretrained(Training):
         settings["device"] = method.device
         seed = stream_seed(method.random_state, "pretraining")
         self._memo_key = memo.key(base, graph, seed, settings)
-        self._pretraining_share = settings["epochs"] / (settings["epochs"] + method.epochs)
+        self._pretraining_share: float = settings["epochs"] / (settings["epochs"] + method.epochs)
         self._pretraining_seconds = 0.0
         self._start_second = then
         self._first = base(random_state=seed, **settings).start(graph)
@@ -73,6 +73,10 @@ class Pretrained(Training):
     def results(self) -> Mapping[str, Any]:
         """Return the fitted attributes of the second phase."""
         return {} if self._second is None else self._second.results()
+
+    def share_of_epochs(self, fraction: float) -> float:
+        """Return how much of the second phase is done, which is what ``epochs`` counts."""
+        return (fraction - self._pretraining_share) / (1 - self._pretraining_share)
 
     def save(self) -> bytes:
         """Return the state of the current phase, after a byte that says which phase it is."""

@@ -67,6 +67,13 @@ class Training(ABC):
         """Return the attributes to set on the estimator at the end, such as ``embedding_``."""
         return {}
 
+    def share_of_epochs(self, fraction: float) -> float:
+        """Return the share of the method's ``epochs`` that is done at this fraction of the fit.
+
+        Override this if the fit has another phase too, so that `tune` can choose the epoch.
+        """
+        return fraction
+
 
 class IterativeClusterer(Clusterer):
     """A method that trains in steps.
@@ -123,8 +130,15 @@ class IterativeClusterer(Clusterer):
                 losses=new_losses,
                 labels=labels,
                 checkpoint=checkpoint,
+                epoch=_whole_number(training.share_of_epochs(fraction) * self.epochs),
             )
             reports_made = reports_due
+
+
+def _whole_number(value: float) -> int | None:
+    """Return the positive whole number that `value` is, but for a rounding error; or else None."""
+    nearest = round(value)
+    return nearest if nearest > 0 and math.isclose(value, nearest) else None
 
 
 class _LossBuffer:

@@ -25,7 +25,7 @@ def bench(
     seed: int | None = None,
     seeds: int | None = None,
     trials: int | None = None,
-    objective: str | None = None,
+    objective: Any = None,
     metrics: str | Sequence[str] | None = None,
     reference: str | None = None,
     gpus: int | None = None,
@@ -59,6 +59,7 @@ def bench(
         How many times to fit each method to each dataset, on consecutive seeds, by default 3.
     trials : int, optional
         If given, each method's parameters are first tuned on each dataset for this many trials.
+        The row then has the better of the tuned setting and the default.
     metrics : list or str, optional
         The table's columns. By default they are the scores against the labels and ``score``, or
         the label-free scores if no dataset has labels.
@@ -66,7 +67,7 @@ def bench(
         The name of the row that the others are compared with, by Welch's t-test.
     name : str, optional
         The bench's name in MLflow. Cells that an earlier bench of this name finished are reused,
-        unless their data, parameters or source code have changed.
+        and its searches are continued, unless their data, parameters or source code have changed.
     force : bool
         Whether to run such cells again.
     out : path or list of paths, optional
@@ -129,6 +130,7 @@ def bench(
             request,
             entries,
             force=force,
+            is_tracked=track,
             outputs=outputs,
             pool=pool,
             tracker=tracker,

@@ -1,6 +1,7 @@
 """`resume`: continue a study that was interrupted, or extend one that has finished."""
 
 import math
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
@@ -10,17 +11,21 @@ from graphclust.errors import InputError
 from graphclust.experiments.backend.pool import open_pool
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.study import TuneResult
-from graphclust.experiments.search.description import (
-    describe_study,
+from graphclust.experiments.search import format_1
+from graphclust.experiments.search.description import describe_study
+from graphclust.experiments.search.driver import StudyDriver
+from graphclust.experiments.search.migration import migrate_trials
+from graphclust.experiments.search.restoring import (
+    changed_code,
     relocate_paths,
     restore_study_spec,
     restore_tracking,
 )
-from graphclust.experiments.search.driver import StudyDriver
-from graphclust.experiments.search.store import StudyFolder
-from graphclust.experiments.search.study import Budget
+from graphclust.experiments.search.spec import Budget
+from graphclust.experiments.search.store import StudyFolder, resume_command
 from graphclust.experiments.setup.config import Config
 from graphclust.experiments.setup.outputs import Outputs
+from graphclust.experiments.setup.validation import without_none
 from graphclust.tracking.opening import open_tracker
 
 
@@ -33,8 +38,13 @@ def resume(
     gpus: int | None = None,
     address: str | None = None,
     out: str | PathLike[str] | None = None,
+    consensus: str | PathLike[str] | None = None,
+    allow_changed_code: bool = False,
     method: Any = None,
     data: Any = None,
+    objective: Any = None,
+    sampler: Any = None,
+    pruner: Any = None,
     tracking_uri: str | None = None,
     quiet: bool = False,
 ) -> TuneResult:
@@ -53,11 +63,13 @@ def resume(
     time_budget : float or str, optional
         The new total time, counting what the study has used. Giving this or `trials` replaces the
         whole of the old budget.
-    trial_timeout, gpus, address, out, tracking_uri, quiet
+    trial_timeout, gpus, address, out, consensus, tracking_uri, quiet
         As for `tune`. The address ``"local"`` moves a study from a cluster to this machine.
-    method, data : optional
-        The study's method and data. They are needed only if they were a class or an object in
-        memory, which cannot be saved.
+    allow_changed_code : bool
+        Go on although the code of a method or an objective has changed. Trials from before and
+        after the change then compete, and unfinished ones start again.
+    method, data, objective, sampler, pruner : optional
+        The study's own. Each is needed only if it was an object in memory, which cannot be saved.
 
     Returns
     -------
@@ -67,28 +79,56 @@ def resume(
     Raises
     ------
     InputError
-        If there is no such study, if it is still running, or if its data has changed.
+        If there is no such study, if it is still running, or if its data or code has changed.
 
     Examples
     --------
     >>> resume("first", trials=50).trials  # doctest: +SKIP
     50
     """
-    changes = Config().updated(
+    given = Config().updated(
         trials=trials, time_budget=time_budget, trial_timeout=trial_timeout, gpus=gpus
     )
-    console = Console(quiet)
+    given = given.updated(method=method, data=data)
+    given = given.updated(objective=objective, sampler=sampler, pruner=pruner)
+    return resume_study(
+        name,
+        given,
+        address=address,
+        files={"assignments": out, "consensus": consensus},
+        allow_changed_code=allow_changed_code,
+        tracking_uri=tracking_uri,
+        console=Console(quiet),
+    )
+
+
+def resume_study(
+    name: str,
+    changes: Config,
+    *,
+    address: str | None,
+    files: Mapping[str, str | PathLike[str] | None],
+    allow_changed_code: bool,
+    tracking_uri: str | None,
+    console: Console,
+) -> TuneResult:
+    """Do the work of `resume`. `changes` and `files` have None for all that was not given."""
     with ExitStack() as stack:
         store = stack.enter_context(StudyFolder.open(name))
         saved = relocate_paths(store.load_description())
         with console.showing_progress():
-            spec = restore_study_spec(saved, method, data)
+            spec = restore_study_spec(saved, changes)
+        edited = " and ".join(changed_code(saved, spec))
+        if edited and not allow_changed_code:
+            raise InputError(
+                f"The code of {edited} has changed since the study {name!r} began, so its old and "
+                "new trials would not compare. Put it back, start a new study with --warm-start, "
+                f"or go on regardless with `{resume_command(name, '--allow-changed-code')}`."
+            )
         if changes.trials or changes.time_budget:
             spec = replace(spec, budget=_new_budget(changes, store))
 
-        output_paths = dict(saved["outputs"])
-        if out:
-            output_paths["assignments"] = out
+        output_paths = saved["outputs"] | without_none(files)
         outputs = Outputs(**output_paths)
         outputs.check(*spec.jobs)
 
@@ -103,6 +143,11 @@ def resume(
         # The study's earlier MLflow runs are continued, so that no trial is recorded twice.
         tracker.adopt_runs("study_key", spec.key)
 
+        if saved["version"] == format_1.VERSION:
+            migrate_trials(store, spec)
+        if edited:
+            console.notify(f"The code of {edited} has changed. Earlier trials still compete.")
+            store.delete_checkpoints()
         store.save_description(
             describe_study(spec, pool=pool, address=address, outputs=outputs, tracking=tracking)
         )
@@ -120,8 +165,7 @@ def resume(
 
 def _new_budget(changes: Config, store: StudyFolder) -> Budget:
     """Return the budget in `changes`, unless it has fewer trials than the study has started."""
-    saved_trials, _ = store.load_trials()
-    n_started = len(saved_trials)
+    n_started = len(store.read_trials())
     if changes.trials and changes.trials < n_started:
         raise InputError(
             f"The study {store.name!r} has {n_started} trials already. --trials is the total: give "

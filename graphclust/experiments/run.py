@@ -44,6 +44,7 @@ def run(
     probabilities: str | PathLike[str] | None = None,
     edge_weights: str | PathLike[str] | None = None,
     stability: bool = False,
+    used_labels: bool = False,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
@@ -85,6 +86,9 @@ def run(
     stability : bool
         Whether to refit on ten resamples of the data, and give a figure for how stable each
         cluster and k are. The figures are in the result's ``stability``.
+    used_labels : bool
+        Mark the run as one whose setting was chosen with the true labels. The command and the
+        config with which such a study repeats its winner both do so.
     track : bool
         Whether to record the run in MLflow.
     tracking_uri : str, optional
@@ -114,6 +118,7 @@ def run(
     """
     request = merge_config(config, method, data=data, features=features, labels=labels, read=read)
     request = request.updated(k=k, params=params, seed=seed, seeds=seeds)
+    request = request.updated(used_labels=used_labels or None)
     if changes is not None and previous is None:
         raise InputError(f"Cannot write {changes}: give the earlier clusters with --previous.")
     outputs = Outputs(

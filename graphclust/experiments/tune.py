@@ -8,12 +8,11 @@ from os import PathLike
 from typing import Any
 
 from graphclust.core.clusterer import Clusterer
-from graphclust.data import load
 from graphclust.errors import GraphclustError, InputError
 from graphclust.experiments.backend.pool import open_pool
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.study import TuneResult
-from graphclust.experiments.resume import resume
+from graphclust.experiments.resume import resume_study
 from graphclust.experiments.search.description import describe_study
 from graphclust.experiments.search.driver import StudyDriver
 from graphclust.experiments.search.spec import StudySpec, make_study_spec
@@ -23,7 +22,8 @@ from graphclust.experiments.search.store import (
     resume_command,
     study_exists,
 )
-from graphclust.experiments.setup.config import Config, merge_config
+from graphclust.experiments.search.warm_start import warm_started
+from graphclust.experiments.setup.config import merge_config
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.tracking.opening import open_tracker
 from graphclust.tracking.runs import Tracker, digest
@@ -44,13 +44,18 @@ def tune(
     trials: int | None = None,
     time_budget: float | str | None = None,
     trial_timeout: float | str | None = None,
-    objective: str | None = None,
+    objective: Any = None,
+    sampler: Any = None,
+    pruner: Any = None,
+    warm_start: str | None = None,
     name: str | None = None,
     resume: bool = False,
+    allow_changed_code: bool = False,
     seed: int | None = None,
     seeds: int | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    consensus: str | PathLike[str] | None = None,
     embedding: str | PathLike[str] | None = None,
     probabilities: str | PathLike[str] | None = None,
     edge_weights: str | PathLike[str] | None = None,
@@ -59,10 +64,10 @@ def tune(
     quiet: bool = False,
     **read: Any,
 ) -> TuneResult:
-    """Search a method's parameters, and refit the best setting on fresh seeds.
+    """Search a method's parameters, and set the best setting beside the default on fresh seeds.
 
-    Optuna's TPE sampler proposes settings, Ray Tune runs them, and MLflow records each trial. The
-    first trial is the method's default setting, and another has to beat it by more than chance.
+    Optuna proposes settings, Ray Tune runs them, and MLflow records each trial. The first trial is
+    the method's default setting. A method that trains is judged at its best epoch.
     Without an `address`, Ray starts on this machine alone and stops afterwards, unless it is
     running already.
 
@@ -70,15 +75,20 @@ def tune(
     ----------
     method : str, subclass of Clusterer, or a list of these
         As for `run`. Several methods, as a list or joined by commas, are searched together.
-    data, features, labels, k, config, track, tracking_uri, quiet, **read
+    data : optional
+        As for `run`. With several, as a list or joined by commas, one setting is tuned for them
+        all, by the mean of the objective.
+    features, labels, k, config, track, tracking_uri, quiet, **read
         As for `run`.
     out, embedding, probabilities, edge_weights
         As for `run`. The files are written from the winner's refit.
+    consensus : path, optional
+        Where to write the consensus of the best trials, in any format that `out` takes.
     params : mapping, optional
         Parameters to fix, which are then not searched. With several methods, the key ``NAME``
         applies to each method that has that parameter, and ``METHOD.NAME`` to one method.
     space : mapping, optional
-        Search ranges (`Int`, `Float`, or a list of values) that replace or add to the method's
+        Search ranges (`Int`, `Float`, `Choice` or a list) that replace or add to the method's
         own. The keys are as for `params`.
     gpus : int, optional
         How many GPUs to share among the trials; by default all.
@@ -91,13 +101,24 @@ def tune(
         The time for the search, in seconds or as text such as ``"10m"``. The refit comes after it.
     trial_timeout : float or str, optional
         The time after which one trial fails.
-    objective : str, optional
-        The metric to optimise. By default it is the label-free ``score``, even if there are labels.
+    objective : str, callable or a list of these, optional
+        What to optimise: a metric, ``time``, a registered objective, ``file.py:function`` or a
+        function; see `objective`. By default it is the label-free ``score``, even if there are
+        labels. Several give a Pareto front, and the first chooses the winner.
+    sampler : str or optuna.samplers.BaseSampler, optional
+        ``tpe`` (the default), ``random``, ``grid`` or ``cma-es``.
+    pruner : str or optuna.pruners.BasePruner, optional
+        ``default``, ``successive-halving``, ``hyperband`` or ``none``. An Optuna pruner sees the
+        percentage of a trial that is done as its step.
+    warm_start : str, optional
+        The name of an earlier study, whose best settings are tried right after the default.
     name : str, optional
         The name that MLflow and `resume` know the study by. It must be new.
     resume : bool
         If there is a study called `name`, continue that instead. Its method and data must be the
         same, and it keeps its own k, parameters, ranges, objective and seeds.
+    allow_changed_code : bool
+        As for `graphclust.resume`.
     seed : int, optional
         Seeds the sampler and the trials; by default 0.
     seeds : int, optional
@@ -106,7 +127,7 @@ def tune(
     Returns
     -------
     TuneResult
-        The table of trials, and in ``best`` the winner's refit.
+        The table of trials, the refits ``best`` and ``default``, and the ``consensus``.
 
     Examples
     --------
@@ -118,19 +139,33 @@ def tune(
     options = options.updated(k=k, params=params, space=space, gpus=gpus)
     options = options.updated(trials=trials, time_budget=time_budget, trial_timeout=trial_timeout)
     options = options.updated(objective=objective, seed=seed, seeds=seeds)
+    options = options.updated(sampler=sampler, pruner=pruner, warm_start=warm_start)
+    files = {
+        "assignments": out,
+        "consensus": consensus,
+        "embedding": embedding,
+        "probabilities": probabilities,
+        "edge_weights": edge_weights,
+    }
+    console = Console(quiet)
     if resume:
         if not name:
             raise InputError("To be resumed, a study needs a --name.")
         if study_exists(name):
-            return _resume_existing(
-                name, options, address=address, out=out, tracking_uri=tracking_uri, quiet=quiet
+            return resume_study(
+                name,
+                options,
+                address=address,
+                files=files,
+                allow_changed_code=allow_changed_code,
+                tracking_uri=tracking_uri,
+                console=console,
             )
 
-    console = Console(quiet)
-    outputs = Outputs(
-        assignments=out, embedding=embedding, probabilities=probabilities, edge_weights=edge_weights
-    )
+    outputs = Outputs(**files)
     spec = make_study_spec(options, console)
+    if options.warm_start is not None:
+        spec = warm_started(spec, options.warm_start)
     outputs.check(*spec.jobs)
     tracking = find_settings(tracking_uri) if track else None
     study_name = name or _generate_name(spec)
@@ -164,34 +199,6 @@ def tune(
             console=console,
         )
         return driver.run()
-
-
-def _resume_existing(
-    name: str,
-    options: Config,
-    *,
-    address: str | None,
-    out: str | PathLike[str] | None,
-    tracking_uri: str | None,
-    quiet: bool,
-) -> TuneResult:
-    """Resume a study with the arguments of `tune`. Any method or data must match the study's."""
-    dataset = None
-    if options.data is not None or options.features is not None:
-        dataset = load(options.data, options.features, options.labels, **options.read)
-    return resume(
-        name,
-        method=options.method,
-        data=dataset,
-        trials=options.trials,
-        time_budget=options.time_budget,
-        trial_timeout=options.trial_timeout,
-        gpus=options.gpus,
-        address=address,
-        out=out,
-        tracking_uri=tracking_uri,
-        quiet=quiet,
-    )
 
 
 def _generate_name(spec: StudySpec) -> str:

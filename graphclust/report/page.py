@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from graphclust.metrics import higher_is_better
 from graphclust.report import embeddings, plots
 
 # An account of format version 1 lacks these parts of a run, and was scored by this version.
@@ -37,8 +38,8 @@ def render(account: Mapping[str, Any]) -> str:
     if run:
         run = _with_current_keys(run)
         figures |= _run_figures(run)
-    if study and any(study["objective"] in trial for trial in study["trials"]):
-        figures["progress"] = plots.progress(study["trials"], study["objective"])
+    if study:
+        figures |= _study_figures(study)
     if bench and bench["points"]:
         figures["cost"] = plots.quality_against_time(bench["points"], bench["metric"])
     pictures = {name: as_data_uri(plots.as_png(figure)) for name, figure in figures.items()}
@@ -78,6 +79,20 @@ def _run_figures(run: Mapping[str, Any]) -> dict[str, Figure]:
         figures["count"] = plots.merit_by_k(
             merits, chosen=choice_of_k["k"], near_ties=choice_of_k.get("near_ties", [])
         )
+    return figures
+
+
+def _study_figures(study: Mapping[str, Any]) -> dict[str, Figure]:
+    objective = study["objective"]
+    trials = study["trials"]
+    if not any(objective in trial for trial in trials):
+        return {}
+    # An account without directions has one objective, which is a built-in metric.
+    built_in = {objective: "maximize" if higher_is_better(objective) else "minimize"}
+    directions = study.get("directions", built_in)
+    figures = {"progress": plots.progress(trials, objective, directions[objective])}
+    if len(directions) > 1:
+        figures["pareto"] = plots.pareto_front(trials, list(directions)[:2])
     return figures
 
 

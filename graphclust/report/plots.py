@@ -15,8 +15,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from graphclust.metrics import higher_is_better
-
 # For each loss by name, its value at each step.
 type Curves = Mapping[str, Mapping[int, float]]
 # For each value of a parameter, the mean and the standard deviation of a metric.
@@ -99,8 +97,25 @@ def merit_by_k(merits: Mapping[int, float], chosen: int, near_ties: Sequence[int
     return figure
 
 
-def progress(trials: Sequence[Mapping[str, Any]], objective: str) -> Figure:
-    """Draw each trial's last value of `objective`, and the best of the finished trials so far."""
+def pareto_front(trials: Sequence[Mapping[str, Any]], objectives: Sequence[str]) -> Figure:
+    """Draw the finished trials by two objectives, and number those on the Pareto front."""
+    first, second = objectives
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    axes = figure.add_subplot(xlabel=second, ylabel=first)
+    finished = [trial for trial in trials if trial["state"] == "finished"]
+    for label, is_on_front in (("other trials", False), ("Pareto front", True)):
+        group = [trial for trial in finished if trial["pareto"] == is_on_front]
+        axes.plot([one[second] for one in group], [one[first] for one in group], "o", label=label)
+    for trial in finished:
+        if trial["pareto"]:
+            point = trial[second], trial[first]
+            axes.annotate(str(trial["trial"]), point, xytext=(5, 3), textcoords="offset points")
+    axes.legend(fontsize="small")
+    return figure
+
+
+def progress(trials: Sequence[Mapping[str, Any]], objective: str, direction: str) -> Figure:
+    """Draw each trial's value of `objective`, and the best of the finished trials so far."""
 
     def values_by_trial(state: str) -> dict[int, float]:
         return {trial["trial"]: trial[objective] for trial in trials if trial["state"] == state}
@@ -110,7 +125,7 @@ def progress(trials: Sequence[Mapping[str, Any]], objective: str) -> Figure:
     finished = values_by_trial("finished")
     if finished:
         axes.plot(list(finished), list(finished.values()), "o", label="finished", markersize=4)
-        better = max if higher_is_better(objective) else min
+        better = max if direction == "maximize" else min
         best_so_far = list(accumulate(finished.values(), better))
         axes.step(list(finished), best_so_far, where="post", label="best so far")
     pruned = values_by_trial("pruned")

@@ -4,6 +4,7 @@ from graphclust.core.neighbour_graph import edges_come_from_features
 from graphclust.metrics.description_length import renumbered
 from graphclust.metrics.evidence import NodeClusterMatrix
 from graphclust.metrics.feature_savings import indicator
+from graphclust.selection.blending import Refiners
 from graphclust.selection.chance import clear_partition, has_structure
 from graphclust.selection.communities import (
     MAX_DENSE_CLUSTERS,
@@ -17,7 +18,8 @@ from graphclust.selection.consensus import voters, votes
 from graphclust.selection.effort import Effort, effort_for
 from graphclust.selection.merging import PointHierarchy, merge_by_links
 from graphclust.selection.number_of_clusters import Count, Evidence, choose_k, no_structure_caution
-from graphclust.selection.ranking import Candidate, best_first, rank
+from graphclust.selection.ranking import Candidate, best_first, matched_numbers, rank
+from graphclust.selection.refined_vote import refined_vote
 from graphclust.selection.refinement import Discriminant, refine_by_em
 from graphclust.selection.scale import plain_groups
 from graphclust.selection.tables import with_neighbour_edges
@@ -35,6 +37,7 @@ __all__ = [
     "GraphEmbeddings",
     "NodeClusterMatrix",
     "PointHierarchy",
+    "Refiners",
     "best_first",
     "choose_k",
     "clear_partition",
@@ -46,12 +49,14 @@ __all__ = [
     "has_structure",
     "indicator",
     "leiden_communities",
+    "matched_numbers",
     "merge_by_links",
     "no_structure_caution",
     "plain_groups",
     "principal_coordinates",
     "rank",
     "refine_by_em",
+    "refined_vote",
     "renumbered",
     "single_threaded_pool",
     "smoothed",

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
 
 from graphclust.core.graph import Graph, Labels
 from graphclust.metrics.label_free import Assessment, Scorer
@@ -88,3 +89,23 @@ def best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
 def overlap(first: Labels, second: Labels, shape: tuple[int, int]) -> Labels:
     """Count the nodes that each cluster of `first` shares with each cluster of `second`."""
     return np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def matched_numbers(labels: Labels, earlier: Labels, first_unused: int) -> Labels:
+    """Return a number for each cluster in `labels`, so that most nodes keep their `earlier` one.
+
+    Clusters are matched one to one with earlier ones, to maximise the nodes that they share. Those
+    with no match are numbered from `first_unused`. A negative label is in no cluster.
+    """
+    in_both = (earlier >= 0) & (labels >= 0)
+    earlier_numbers, earlier_indices = np.unique(earlier[in_both], return_inverse=True)
+    n_clusters = int(labels.max()) + 1
+    shared_nodes = overlap(labels[in_both], earlier_indices, (n_clusters, len(earlier_numbers)))
+
+    rows, columns = linear_sum_assignment(shared_nodes, maximize=True)
+    is_match = shared_nodes[rows, columns] > 0
+    numbers = np.full(n_clusters, -1)
+    numbers[rows[is_match]] = earlier_numbers[columns[is_match]]
+    unmatched = numbers < 0
+    numbers[unmatched] = first_unused + np.arange(np.count_nonzero(unmatched))
+    return numbers

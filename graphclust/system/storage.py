@@ -1,11 +1,13 @@
 """Writing files so that they survive a crash, and the folder that holds unfinished work."""
 
+import json
 import os
 import uuid
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from graphclust.errors import GraphclustError
+from graphclust.errors import GraphclustError, InputError
 
 
 def state_folder(beside: Path | None = None) -> Path:
@@ -51,3 +53,11 @@ def replace_file(path: Path, write: Callable[[Path], object]) -> None:
 def replace_bytes(path: Path, data: bytes) -> None:
     """Write `data` to a file atomically, as `replace_file` does."""
     replace_file(path, lambda temporary: temporary.write_bytes(data))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read a JSON object, or raise InputError that names the file."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None

@@ -165,9 +165,12 @@ class MlflowRun(Run):
         """MLflow's id for the run, or None while its creation waits in the outbox."""
         return self._tracker.client.run_ids.get(self._key)
 
-    def child(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> Run:
+    def child(
+        self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
+    ) -> Run:
         """Start a nested run. If this run is resumable, so is the child, by its name."""
-        key = digest(self._key, name) if self._is_resumable else None
+        if key is None and self._is_resumable:
+            key = digest(self._key, name)
         tags = {**self._initial_tags, **tags}
         return MlflowRun(self._tracker, name, params, tags, key=key, parent_key=self._key)
 

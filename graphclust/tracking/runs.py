@@ -30,8 +30,13 @@ class Run:
         """The store's id for the run, or None if the run is not in a store."""
         return None
 
-    def child(self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any]) -> "Run":
-        """Start a run nested under this one. It inherits the tags that this one started with."""
+    def child(
+        self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
+    ) -> "Run":
+        """Start a run nested under this one. It inherits the tags that this one started with.
+
+        `key` is as for `Tracker.start`.
+        """
         return self
 
     def reopen(self) -> None:

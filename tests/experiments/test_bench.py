@@ -10,6 +10,7 @@ import yaml
 from scipy.stats import ttest_ind
 
 import graphclust
+from graphclust.experiments.search.store import StudyFolder
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
@@ -115,6 +116,44 @@ def test_each_method_gets_the_same_search_on_seeds_of_its_own(toy, easy, store):
     supervised = bench(toy("Smooth"), easy, trials=2, seeds=1, objective="nmi", track=False)
     assert "using the true labels" in supervised.caption
     assert supervised.to_frame()["used_labels"].all()
+
+
+def test_the_better_of_the_tuned_setting_and_the_default_is_shown(toy, easy):
+    methods = [
+        {"method": toy("Overfit"), "space": {"ceiling": [0.5]}},
+        # The table's seeds are the only ones on which the default, which is bold, does well.
+        {"method": toy("Reckless"), "space": {"bold": [False]}},
+    ]
+    overfit, reckless = bench(methods, easy, trials=2, seeds=2).to_dict()["results"]
+    assert (overfit["params"]["epochs"], overfit["comparison"]["winner"]) == (12, "tuned")
+    assert (reckless["params"]["bold"], reckless["comparison"]["winner"]) == (True, "default")
+    assert reckless["metrics"]["score"] == reckless["comparison"]["default"]
+
+
+def test_an_interrupted_search_goes_on_where_it_stopped(toy, easy, store, monkeypatch):
+    save_trial = StudyFolder.save_trial
+
+    def interrupt_at_the_third_trial(self, trial, *arguments):
+        save_trial(self, trial, *arguments)
+        if trial.number == 2:
+            raise KeyboardInterrupt
+
+    steps = Path("step_log").resolve()
+    options = {
+        "trials": 4,
+        "seeds": 1,
+        "name": "b",
+        "params": {"epochs": 1, "step_log": str(steps)},
+    }
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(StudyFolder, "save_trial", interrupt_at_the_third_trial)
+        bench(toy("Climb"), easy, **options)
+    bench(toy("Climb"), easy, **options)
+
+    fits = [line for line in steps.read_text().splitlines() if " 1000000 " in line]
+    assert len(fits) == len(set(fits)) == 4
+    runs = [*store().runs("study"), *store().runs("trial")]
+    assert [run.info.status for run in runs] == ["FINISHED"] * 5
 
 
 def test_a_config_gives_variants_grids_tests_and_pictures(toy):

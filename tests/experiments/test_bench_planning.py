@@ -8,8 +8,8 @@ import pytest
 import graphclust
 from graphclust.experiments.comparison.config import read_bench_config
 from graphclust.experiments.comparison.entries import plan_entries
-from graphclust.experiments.comparison.source_digest import source_digest, source_files
 from graphclust.experiments.fit.console import Console
+from graphclust.experiments.setup.source_digest import source_digest, source_files
 
 SHIPPED_BENCH_CONFIGS = [
     path.stem

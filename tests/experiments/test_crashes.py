@@ -3,14 +3,16 @@
 import json
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import chdir, suppress
+from contextlib import chdir, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import optuna
 import pandas as pd
 import psutil
 import pytest
@@ -29,7 +31,7 @@ class KilledStudy:
 
     folder: Path
     budget: int = 0
-    # For each trial that had ended by some kill: its file then, and the steps it had taken.
+    # For each trial that had ended by some kill: its record then, and the steps it had taken.
     ended: dict[int, tuple[dict, int]] = field(default_factory=dict)
     # The processes that the killed commands had started, and when each must be gone.
     orphan_deadlines: dict[psutil.Process, float] = field(default_factory=dict)
@@ -43,8 +45,12 @@ def is_alive(process):
 
 
 def ended_trials():
-    """Read the files of the trials that have finished or been pruned, by number."""
-    trials = [json.loads(file.read_text()) for file in Path().glob(".graphclust/*/*/[0-9]*.json")]
+    """Read the records of the trials that have finished or been pruned, by number."""
+    trials = []
+    for file in Path().glob(".graphclust/studies/*/optuna.db"):
+        with closing(sqlite3.connect(file, timeout=60)) as database:
+            rows = database.execute("SELECT value_json FROM trial_user_attributes").fetchall()
+        trials += [json.loads(record) for (record,) in rows]
     return {trial["number"]: trial for trial in trials if trial["state"] in ("finished", "pruned")}
 
 
@@ -96,12 +102,18 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(killed_study, store, mo
     # A trial that had ended is unchanged, and its setting and seed ran again only in a refit.
     client = store()
     final_trials = ended_trials()
-    refits = {(run.data.params["ceiling"], run.data.params["seed"]) for run in client.runs("refit")}
+    refit_runs = [run for kind in ("refit", "default", "rejected") for run in client.runs(kind)]
+    refits = {(run.data.params["ceiling"], run.data.params["seed"]) for run in refit_runs}
     assert killed_study.ended
     for number, (trial, steps) in killed_study.ended.items():
         assert final_trials[number] == trial
         refitted = (str(trial["params"]["ceiling"]), str(trial["seed"])) in refits
         assert steps_taken(trial) == steps or refitted
+
+    # Optuna has each trial once, and none is left running.
+    stored = optuna.load_study(**study["optuna"]).trials
+    assert [trial.params for trial in stored] == [final_trials[n]["params"] for n in range(budget)]
+    assert all(trial.state.is_finished() for trial in stored)
 
     # MLflow has one run for the study and one for each trial, and each step is logged once.
     runs = {int(run.data.tags["trial"]): run for run in client.runs("trial")}

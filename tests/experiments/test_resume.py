@@ -61,8 +61,8 @@ def test_a_finished_study_is_extended_wherever_its_folder_goes(
 def test_a_long_trial_restarts_from_its_checkpoint(toy, store, monkeypatch, tmp_path):
     save_trial = StudyFolder.save_trial
 
-    def interrupt_at_a_checkpoint(self, trial, study_seconds, checkpoint=None):
-        save_trial(self, trial, study_seconds, checkpoint)
+    def interrupt_at_a_checkpoint(self, trial, snapshot, checkpoint=None):
+        save_trial(self, trial, snapshot, checkpoint)
         if checkpoint:
             raise KeyboardInterrupt
 
@@ -108,3 +108,24 @@ def test_a_study_of_another_version_is_refused(key, toy):
     path.write_text(json.dumps(json.loads(path.read_text()) | {key: 99}))
     with pytest.raises(graphclust.InputError, match=r"version 99|later graphclust"):
         graphclust.resume("s")
+
+
+def test_changed_code_is_refused_unless_it_is_allowed(cli, cli_json, toy):
+    source = Path(toy("Smooth").rpartition(":")[0]).read_text()
+    Path("mine.py").write_text(source)
+    objective = "def clusters(graph, labels):\n    return labels.max()\n"
+    Path("aim.py").write_text(objective)
+    options = ["--trials", 1, "--seeds", 1, "--name", "s", "--no-track"]
+    cli_json("tune", "mine.py:Smooth", "--objective", "aim.py:clusters", *options)
+
+    Path("aim.py").write_text(objective.replace("max()", "max() + 1"))
+    assert "The code of own_clusters has changed" in cli("resume", "s").stderr
+    Path("aim.py").write_text(objective)
+    Path("mine.py").write_text(source.replace("x + graph.adjacency", "x - graph.adjacency"))
+    refused = cli("resume", "s")
+    assert refused.exit_code == 1
+    assert "The code of Smooth has changed" in refused.stderr
+    assert "`graphclust resume s --allow-changed-code`" in refused.stderr
+
+    assert cli_json("resume", "s", "--allow-changed-code")["trials"] == 1
+    assert cli_json("resume", "s")["trials"] == 1

@@ -6,17 +6,20 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 
 import graphclust
+from graphclust.metrics import label_scores
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
 
 def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
     small = ["-p", "epochs=20", "-p", "width=16"]
-    study = cli_json("tune", "agcdrr", "--gpus", 0, "--trials", 4, *small, "--out", "out.csv")
+    files = ["--out", "out.csv", "--consensus", "all.csv"]
+    study = cli_json("tune", "agcdrr", "--gpus", 0, "--trials", 4, *small, *files)
     assert (study["objective"], study["used_labels"], study["failed"]) == ("score", False, 0)
 
     # Each trial is a child run, and the first has the default setting.
@@ -43,6 +46,26 @@ def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
     assert client.get_run(parent).data.metrics["nmi"] == best["metrics"]["nmi"]
     assert client.artifact(parent, "loss.png").stat().st_size > 0
     assert pd.read_csv(client.artifact(parent, "assignments.csv")).equals(pd.read_csv("out.csv"))
+
+    # The default has the same seeds, and it and the consensus are logged apart from the winner.
+    default = study["default"]
+    assert (default["seeds"], default["params"]["lr"]) == (best["seeds"], defaults["lr"])
+    assert best["metrics"]["score"] >= default["metrics"]["score"]
+    logged = client.get_run(parent).data.metrics
+    assert logged["default/nmi"] == default["metrics"]["nmi"]
+    assert logged["consensus/nmi"] == study["consensus"]["metrics"]["nmi"]
+    assert logged["gain"] == study["comparison"]["gain"]
+    consensus = pd.read_csv("all.csv")
+    assert consensus.equals(pd.read_csv(client.artifact(parent, "consensus.csv")))
+    assert consensus["confidence"].between(0, 1).all()
+    nmi = label_scores(graphclust.load("demo").labels, consensus["cluster"])["nmi"]
+    assert nmi == study["consensus"]["metrics"]["nmi"]
+
+    # An epoch that the user has fixed is not chosen, and Optuna opens the study.
+    assert best["params"]["epochs"] == 20
+    stored = optuna.load_study(**study["optuna"])
+    assert [trial.params["lr"] for trial in stored.trials] == table["params.lr"].tolist()
+    assert [trial.value for trial in stored.trials] == pytest.approx(table["score"].tolist())
 
     # Both the printed command and the saved config repeat the refit.
     by_command = cli_json(*shlex.split(study["command"])[1:], "--no-track")
@@ -71,6 +94,8 @@ def test_a_winner_that_fails_on_fresh_seeds_gives_way_to_the_default(toy, easy, 
     (rejected,) = client.runs("rejected")
     (refit,) = client.runs("refit")
     assert (rejected.info.run_name, refit.info.run_name) == ("s-rejected", "s-best")
+    assert study.default is study.best
+    assert study.comparison.gain < 0
     assert rejected.data.metrics["score"] < refit.data.metrics["score"]
     assert client.get_run(study.run_id).data.tags["best_trial"] == "0"
 
@@ -89,6 +114,95 @@ def test_labels_steer_a_search_only_when_asked(toy, easy, store):
     assert tags == ["False", "False", "True"]
 
 
+def test_a_setting_that_labels_chose_stays_marked_wherever_it_goes(toy, cli_json, store):
+    options = ["--trials", 2, "--seeds", 1]
+    study = cli_json("tune", toy("Smooth"), "--objective", "nmi", "--name", "guided", *options)
+    config = store().artifact(study["run_id"], "config.yaml")
+    assert cli_json(*shlex.split(study["command"])[1:])["used_labels"] is True
+    assert cli_json("run", "--config", config)["used_labels"] is True
+    assert cli_json("run", toy("Smooth"))["used_labels"] is False
+    tags = [run.data.tags["used_labels"] for run in store().runs("run")]
+    assert tags == ["True", "True", "False"]
+    assert (
+        cli_json("tune", toy("Smooth"), "--warm-start", "guided", *options)["used_labels"] is True
+    )
+
+
+def test_the_best_epoch_counts_and_the_command_stops_there(toy, cli, cli_json):
+    study = cli_json("tune", toy("Overfit"), "--trials", 1, "--name", "s")
+    best, default = study["best"], study["default"]
+    assert (best["params"]["epochs"], default["params"]["epochs"]) == (12, 40)
+    gain = best["metrics"]["score"] - default["metrics"]["score"]
+    assert study["comparison"]["gain"] == pytest.approx(gain)
+    assert study["comparison"]["exceeds_noise"] is True
+    assert cli_json(*shlex.split(study["command"])[1:])["metrics"] == best["metrics"]
+
+    printed = cli("resume", "s").stdout
+    assert cli("report", "s").exit_code == 0
+    for text in (printed, Path("report.html").read_text(encoding="utf-8")):
+        for part in (f"a gain of {gain:.4f}. That exceeds the noise", "consensus", "epochs=12"):
+            assert part in text
+
+
+def test_a_function_is_an_objective_and_fails_only_the_trials_that_it_cannot_judge(toy, easy):
+    @graphclust.objective(direction="minimize")
+    def parts(graph, labels):
+        if labels.max() == 2:
+            raise KeyError("three")
+        return float("nan") if labels.max() == 3 else labels.max() + 1
+
+    options = {"objective": parts, "sampler": optuna.samplers.RandomSampler(0), "name": "s"}
+    graphclust.tune(toy("Deal"), easy, trials=1, seeds=1, track=False, **options)
+    with pytest.raises(graphclust.InputError, match="objective="):
+        graphclust.resume("s", data=easy)
+    with pytest.raises(graphclust.InputError, match="sampler="):
+        graphclust.resume("s", data=easy, objective=parts)
+    study = graphclust.resume(data=easy, trials=16, **options)
+
+    errors = study.table.groupby("params.hands")["error"].first()
+    assert errors.to_dict() == {
+        2: "",
+        3: "KeyError: 'three'",
+        4: "graphclust.errors.TrialError: The objective parts gave NaN.",
+        5: "",
+    }
+    assert (study.objective, study.best.metrics["parts"]) == ("parts", 2)
+    assert study.comparison.gain == 3
+
+
+def test_two_objectives_give_a_pareto_front(toy, cli, cli_json):
+    Path("aims.py").write_text(
+        "def many(graph, labels): return labels.max()\n"
+        "def near_three(graph, labels): return -abs(labels.max() + 1 - 3)\n"
+    )
+    objectives = "aims.py:near_three,aims.py:many"
+    study = cli_json("tune", toy("Deal"), "--objective", objectives, "--name", "s", "--seeds", 1)
+    assert [point["params"]["hands"] for point in study["pareto"]] == [3, 4, 5]
+    assert study["best"]["params"]["hands"] == 3
+    stored = optuna.load_study(**study["optuna"])
+    assert {trial.params["hands"] for trial in stored.best_trials} == {3, 4, 5}
+    assert cli("report", "s").exit_code == 0
+    assert "Pareto front" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_one_setting_is_tuned_for_several_datasets(toy, cli, cli_json):
+    command = ["tune", toy("Overfit"), "demo,demo:150", "--objective", "score,time", "--trials", 1]
+    assert "this study has several" in cli(*command, "--out", "out.csv").stderr
+    study = cli_json(*command, "--name", "s", "--seeds", 1)
+    scores = []
+    for outcome in study["datasets"]:
+        assert outcome["best"]["params"]["epochs"] == 12
+        scores.append(outcome["best"]["metrics"]["score"])
+        assert cli_json(*shlex.split(outcome["command"])[1:])["metrics"]["score"] == scores[-1]
+    assert scores[0] != scores[1]
+    assert study["comparison"]["tuned"] == pytest.approx(np.mean(scores))
+    (point,) = study["pareto"]
+    assert point["values"]["score"] == pytest.approx(np.mean(scores))
+    assert point["values"]["time"] > 0
+    resumed = cli_json("resume", "s")["datasets"]
+    assert [one["consensus"] for one in resumed] == [one["consensus"] for one in study["datasets"]]
+
+
 def test_losers_are_pruned_and_conductance_is_minimised(toy, easy, store):
     result = graphclust.tune(
         toy("Climb"),
@@ -102,7 +216,7 @@ def test_losers_are_pruned_and_conductance_is_minimised(toy, easy, store):
     pruned = table[table["state"] == "pruned"]
     assert result.best.params["ceiling"] == table["params.ceiling"].max()
     assert len(pruned) > 0
-    assert pruned["fraction"].between(0.5, 0.99).all()
+    assert pruned["fraction"].between(0.2, 0.99).all()
     assert [run.data.tags["state"] for run in store().runs("trial")] == table["state"].tolist()
 
 

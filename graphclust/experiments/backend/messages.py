@@ -30,7 +30,8 @@ class FitRequest:
     extras : tuple of str
         What the last update should carry besides its reports. ``cost`` is peak memory and the
         like, and ``delta`` is the gap between the classes in a learned dissimilarity; both go in
-        `FitUpdate.measures`. ``sample`` and ``estimator`` fill the fields of those names.
+        `FitUpdate.measures`. ``sample`` and ``estimator`` fill the fields of those names. With
+        ``labels``, each report has its clusters.
     start : Checkpoint or None
         The checkpoint to continue from, if the fit was interrupted.
     """

@@ -58,19 +58,24 @@ def run_plan(
         if ray_outlives_this_call:
             deferred.signals = stack.enter_context(uninterrupted())
         searcher = _PlanSearcher(dispatcher, deferred)
-        tune.run(
+        tuner = tune.Tuner(
             tune.with_parameters(Worker, jobs=plan.jobs, threads=allocation.threads),
-            search_alg=ConcurrencyLimiter(searcher, allocation.concurrency),
-            scheduler=_NewestFirstScheduler(),  # type: ignore[no-untyped-call]
-            stop=_PlanStopper(dispatcher, deferred),
-            callbacks=[_WorkerMonitor(dispatcher, deferred)],
-            num_samples=UNLIMITED_TRIALS,
-            reuse_actors=True,
-            raise_on_failed_trial=False,
-            storage_path=str(scratch / "trials"),
-            trial_dirname_creator=lambda trial: trial.trial_id,
-            verbose=0,
+            tune_config=tune.TuneConfig(
+                search_alg=ConcurrencyLimiter(searcher, allocation.concurrency),
+                scheduler=_NewestFirstScheduler(),  # type: ignore[no-untyped-call]
+                num_samples=UNLIMITED_TRIALS,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                stop=_PlanStopper(dispatcher, deferred),
+                callbacks=[_WorkerMonitor(dispatcher, deferred)],
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                storage_path=str(scratch / "trials"),
+                verbose=0,
+            ),
         )
+        tuner.fit()
         if deferred.error is not None:
             raise deferred.error
 

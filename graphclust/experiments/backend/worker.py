@@ -28,6 +28,7 @@ from graphclust.data import Dataset
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.peak_memory import PeakMemory
 from graphclust.experiments.fit.runner import FitReport, TrialRunner
+from graphclust.experiments.fit.side_by_side import side_by_side
 from graphclust.experiments.setup.job import Job
 from graphclust.metrics import class_gap
 
@@ -88,11 +89,10 @@ class Worker(tune.Trainable):
         try:
             job = self._jobs[request.job]
             last_sent = time.monotonic()
-            runner = self._runner_for(job)
-            estimator = job.with_params(request.params).estimator(request.seed)
+            estimator, reports = self._start(job.with_params(request.params), request)
             memory_meter = PeakMemory() if "cost" in request.extras else nullcontext()
             with job.naming_method_in_errors(), memory_meter as peak_memory:
-                for report in runner.reports(estimator, Checkpointer(request.start)):
+                for report in reports:
                     unsent.append(report)
                     is_due = time.monotonic() - last_sent > UPDATE_INTERVAL_SECONDS
                     # The final report waits, to be sent together with the extras.
@@ -108,6 +108,19 @@ class Worker(tune.Trainable):
             progress = [report for report in unsent if not report.final]
             last_update = FitUpdate(progress, trace=traceback.format_exc())
         yield last_update
+
+    def _start(self, job: Job, request: FitRequest) -> tuple[Clusterer, Iterator[FitReport]]:
+        """Return the estimator for the job's first dataset, and the reports of the whole fit."""
+        # A fit of several datasets has no checkpoints, and starts again if it is interrupted.
+        checkpoints = None if job.on_other_data else Checkpointer(request.start)
+        with_labels = "labels" in request.extras
+        parts = job.parts()
+        estimators = [part.estimator(request.seed) for part in parts]
+        fits = [
+            self._runner_for(part).reports(estimator, job.objectives, checkpoints, with_labels)
+            for part, estimator in zip(parts, estimators, strict=True)
+        ]
+        return estimators[0], side_by_side(fits) if job.on_other_data else fits[0]
 
     def _runner_for(self, job: Job) -> TrialRunner:
         """Return the runner for the job's dataset and version of the score, made on first use."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphclust.experiments.backend.messages import FitUpdate, error_message
 from graphclust.experiments.comparison.entries import Entry
+from graphclust.experiments.results.gain import Comparison
 from graphclust.experiments.search.study import Study
 from graphclust.experiments.setup.job import Job
 from graphclust.selection.chance import is_clear
@@ -24,6 +26,7 @@ class Cell:
 
     Attributes
     ----------
+    job : Job
     seed : int
     extras : tuple of str
         What the worker sends back besides the scores, as for `FitRequest`.
@@ -49,6 +52,7 @@ class Cell:
         Whether the results come from an earlier bench.
     """
 
+    job: Job
     seed: int
     extras: tuple[str, ...]
     key: str
@@ -84,8 +88,8 @@ class Cell:
         if "sample" in self.extras:
             self.sample = np.load(stored_run.open(SAMPLE_ARTIFACT))
 
-    def apply_update(self, update: FitUpdate, job: Job) -> None:
-        """Log a worker's update on `job` to the cell's run, and end the cell with the fit."""
+    def apply_update(self, update: FitUpdate) -> None:
+        """Log a worker's update to the cell's run, and end the cell with the fit."""
         record = self.record
         assert record is not None
         record.tag(update.tags)
@@ -96,16 +100,16 @@ class Cell:
             self.error = error_message(update.trace)
             record.end("failed", update.trace)
         elif update.reports[-1].final:
-            self._finish(update, job, record)
+            self._finish(update, record)
 
-    def _finish(self, update: FitUpdate, job: Job, record: Run) -> None:
+    def _finish(self, update: FitUpdate, record: Run) -> None:
         """Keep the results of the last update, and store all that `restore` reads."""
         report = update.reports[-1]
         self.values = report.scores | update.measures | {"fit_seconds": report.fit_seconds}
         self.reused_stages = report.reused_stages
         self.sample = update.sample
         if report.assessment is not None:
-            self.is_clear = is_clear(report.assessment, job.dataset.graph.n_nodes)
+            self.is_clear = is_clear(report.assessment, self.job.dataset.graph.n_nodes)
 
         record.log(update.measures)
         record.tag({"reused": json.dumps(report.reused_stages), "is_clear": self.is_clear})
@@ -123,21 +127,32 @@ class EntryWork:
     Attributes
     ----------
     entry : Entry
-    search_key : str or None
-        The digest that the search is stored under, if there is one.
     study : Study or None
         The search, once it has started.
     cells : list of Cell
         One for each seed. The list is empty until the parameters are known.
+    default_cells : list of Cell
+        The same for the default setting, while it competes with a tuned one.
+    comparison : Comparison or None
+        How that came out.
+    resources : ExitStack
+        Holds the search's folder while it is open.
     error : str or None
         Why there will be no cells: the entry was refused, or every trial of its search failed.
     """
 
     entry: Entry
-    search_key: str | None = None
     study: Study | None = None
     cells: list[Cell] = field(default_factory=list)
+    default_cells: list[Cell] = field(default_factory=list)
+    comparison: Comparison | None = None
+    resources: ExitStack = field(default_factory=ExitStack)
     error: str | None = None
+
+    @property
+    def all_cells(self) -> list[Cell]:
+        """The entry's cells, and any of the default's that compete with them."""
+        return self.cells + self.default_cells
 
     @property
     def is_searching(self) -> bool:
@@ -147,11 +162,30 @@ class EntryWork:
     @property
     def is_done(self) -> bool:
         """Whether the entry has nothing left to fit."""
-        return not self.is_searching and all(cell.has_ended for cell in self.cells)
+        return not self.is_searching and all(cell.has_ended for cell in self.all_cells)
 
     @property
     def n_ended_trials(self) -> int:
         """The number of the search's trials that have ended."""
-        if self.study is None:
-            return 0
-        return len([trial for trial in self.study.trials if trial.state is not None])
+        return 0 if self.study is None else self.study.n_ended
+
+    def choose_setting(self) -> None:
+        """Once all cells have ended, keep those of the better setting: tuned or default."""
+        if not self.default_cells or not self.is_done:
+            return
+        winners, losers = self.cells, self.default_cells
+        self.default_cells = []
+        if not any(cell.error for cell in losers):
+            if not any(cell.error for cell in winners):
+                (objective,) = self.entry.job.objectives
+                tuned = [cell.values[objective.name] for cell in winners]
+                default = [cell.values[objective.name] for cell in losers]
+                self.comparison = Comparison.of(objective, tuned, default)
+            if self.comparison is None or not self.comparison.tuned_wins:
+                winners, losers = losers, winners
+        self.cells = winners
+        self.entry.job = winners[0].job
+        for cell in losers:
+            if cell.record is not None:
+                cell.record.tag({"kind": "rejected"})
+                cell.record.flush()

@@ -131,7 +131,7 @@ class BenchConfig:
     seed: Seed | None = None
     seeds: PositiveInt | None = None
     trials: PositiveInt | None = None
-    objective: Name | None = None
+    objective: Any = None
     gpus: NonNegativeInt | None = None
     trial_timeout: Seconds | None = None
     metrics: Annotated[list[Metric], BeforeValidator(as_list)] = field(default_factory=list)

@@ -14,6 +14,7 @@ from graphclust.experiments.comparison.entries import Entry
 from graphclust.experiments.comparison.outputs import BenchOutputs
 from graphclust.experiments.comparison.pictures import draw_pictures
 from graphclust.experiments.comparison.plan import BenchPlan
+from graphclust.experiments.comparison.searches import Searches
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.bench import BenchResult
 from graphclust.experiments.results.bench_row import Row
@@ -29,6 +30,7 @@ def run_bench(
     entries: Sequence[Entry],
     *,
     force: bool,
+    is_tracked: bool,
     outputs: BenchOutputs,
     pool: Pool,
     tracker: Tracker,
@@ -52,7 +54,16 @@ def run_bench(
         plan = BenchPlan(
             entries,
             seeds=seeds,
-            n_trials=n_trials,
+            searches=Searches(
+                bench_name=name,
+                n_trials=n_trials,
+                first_seed=seeds.start,
+                # A bench that is not tracked leaves nothing to continue from.
+                are_saved=is_tracked,
+                start_afresh=force,
+                tracker=tracker,
+                record=record,
+            ),
             extras=("cost", "delta") if "delta" in config.metrics else ("cost",),
             stored_runs=stored_runs,
             record=record,
@@ -64,6 +75,9 @@ def run_bench(
         rows = [Row(work) for work in plan.works]
         if all(row.error for row in rows):
             raise TrialError(f"Every cell failed. The first, {rows[0].name}: {rows[0].error}")
+        for row in rows:
+            if row.work.comparison is not None:
+                console.notify(f"{row.name} on {row.data}. {row.work.comparison.describe()}")
         with console.showing_progress():
             _test_for_structure(rows)
         for row in rows:
@@ -155,6 +169,9 @@ def _record_row(row: Row, stored_runs: Mapping[str, StoredRun], record: Run) -> 
         deviations = {f"{name}_std": value for name, value in row.metrics_std.items()}
         row_record.log(row.metrics | deviations | row.costs)
         row_record.tag(cautions_tag(row.cautions))
+        if row.work.comparison is not None:
+            row_record.log(row.work.comparison.metrics())
+            row_record.tag(row.work.comparison.tags())
         return row_record.id
 
 

@@ -8,20 +8,21 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from graphclust.core.params import Range
+from graphclust.core.ranges import Range
 from graphclust.data import Dataset, load
 from graphclust.data.synthetic import block_model
 from graphclust.errors import InputError, unknown
 from graphclust.experiments.comparison.config import BenchConfig, Source, Variant
-from graphclust.experiments.comparison.source_digest import source_digest
 from graphclust.experiments.fit.console import Console
-from graphclust.experiments.search.objective import Objective, choose_objective
+from graphclust.experiments.search.objective import choose_objectives, judged_by
 from graphclust.experiments.search.space import search_space
 from graphclust.experiments.setup.cluster_count import resolve_k
 from graphclust.experiments.setup.job import Job, make_job
 from graphclust.experiments.setup.methods import resolve_method, split_by_method
 from graphclust.experiments.setup.printing import print_dataset, print_demo_notice, print_k_evidence
+from graphclust.experiments.setup.source_digest import source_digest
 from graphclust.metrics import SCORE_VERSION
+from graphclust.objectives import TIME, Objective
 from graphclust.tracking.runs import digest
 
 # The version of the tags and artifacts in which cells are stored. It is part of every cell's key,
@@ -46,11 +47,12 @@ class Entry:
     pictures : list of str
         The kinds of picture to draw.
     fingerprints : list of str
-        Identifies the graph, the labels, the method's class and its source code.
+        Identifies the graph, the labels, the method's class and its source code, and any
+        objective that each fit has to measure.
     space : dict
         The ranges to search before the seeds are fitted. It is empty if there is no search.
-    objective : Objective or None
-        What the search optimises, if there is one.
+    fixed : list of str
+        The parameters that the user has fixed.
     refusal : str or None
         Why the method cannot run on this dataset, if it cannot.
     """
@@ -62,7 +64,7 @@ class Entry:
     pictures: list[str]
     fingerprints: list[str]
     space: dict[str, Range] = field(default_factory=dict)
-    objective: Objective | None = None
+    fixed: list[str] = field(default_factory=list)
     refusal: str | None = None
 
     @property
@@ -72,16 +74,21 @@ class Entry:
         return " ".join([self.variant_name, *settings])
 
     @property
+    def objective(self) -> Objective | None:
+        """What the search optimises, if there is one."""
+        return self.job.objectives[0] if self.job.objectives else None
+
+    @property
     def title(self) -> str:
         """How the names of this entry's MLflow runs begin."""
         return f"{self.name}-{self.job.dataset.name}"
 
-    def key(self, *more: Any) -> str:
+    def key(self, job: Job, *more: Any) -> str:
         """Return the key that a result is stored under, and that a later bench looks for.
 
-        It is a digest of the data, the method's source code, k, the parameters and `more`.
+        It is a digest of the data, the method's source code, the k and the parameters of `job`,
+        and `more`.
         """
-        job = self.job
         return digest(CELL_VERSION, SCORE_VERSION, self.fingerprints, job.k, job.params, *more)
 
     def tags(self, kind: str, key: str) -> dict[str, Any]:
@@ -89,7 +96,6 @@ class Entry:
         tags = self.job.tags(kind, variant=self.name, key=key)
         if self.objective is not None:
             tags["objective"] = self.objective.name
-            tags["used_labels"] = self.objective.uses_labels
         return tags
 
 
@@ -100,6 +106,9 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
     """
     if not config.methods:
         raise InputError("Name the methods with --methods, or give a config that does.")
+    objectives = choose_objectives(config.objective)
+    if len(objectives) > 1:
+        raise InputError("A bench takes one objective. For a Pareto front, use `graphclust tune`.")
     methods = [resolve_method(variant.method) for variant in config.methods]
     params_by_variant = split_by_method(config.params, methods)
     if not config.data:
@@ -129,7 +138,7 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
                     default_job=make_job(name, method, dataset, k),
                     bench_params=bench_params,
                     fingerprints=[*data_fingerprints, method.__qualname__, source_digests[method]],
-                    config=config,
+                    objective=objectives[0] if config.trials else None,
                 )
         print_k_evidence([entry.job for entry in dataset_entries], console)
         entries += dataset_entries
@@ -147,9 +156,12 @@ def _variant_entries(
     default_job: Job,
     bench_params: dict[str, Any],
     fingerprints: list[str],
-    config: BenchConfig,
+    objective: Objective | None,
 ) -> Iterator[Entry]:
-    """Yield the entries of one variant on one dataset: one for each point of its grid."""
+    """Yield the entries of one variant on one dataset: one for each point of its grid.
+
+    There is no `objective` if the bench has no searches.
+    """
     dataset_name = default_job.dataset.name
     variant_name = variant.name or default_job.short_name
     if variant.pictures and "embedding" not in default_job.method.provides:
@@ -167,8 +179,7 @@ def _variant_entries(
         }
         fixed_params = variant.params | dataset_params | bench_params | grid_point
         job = default_job.with_params(fixed_params)
-        space = search_space(job, fixed_params, variant.space) if config.trials else {}
-        objective = choose_objective(config.objective, [job]) if space else None
+        space = search_space(job, fixed_params, variant.space) if objective else {}
         entry = Entry(
             variant_name=variant_name,
             grid_point=grid_point,
@@ -177,11 +188,19 @@ def _variant_entries(
             pictures=variant.pictures,
             fingerprints=fingerprints,
         )
+        if objective is not None and space:
+            entry = replace(
+                entry,
+                job=judged_by(job, (objective,)),
+                space=space,
+                fixed=list(fixed_params),
+                fingerprints=fingerprints + _objective_fingerprints(objective),
+            )
         try:
-            entry = replace(entry, job=resolve_k(job), space=space, objective=objective)
+            entry = replace(entry, job=resolve_k(entry.job))
         except InputError as error:
             # A method that does not suit one dataset fails its own row, and not the whole bench.
-            entry = replace(entry, refusal=str(error))
+            entry = replace(entry, job=job, refusal=str(error))
         yield entry
 
 
@@ -195,6 +214,13 @@ def _load(source: Source) -> Dataset:
     if source.name:
         dataset.name = source.name
     return dataset
+
+
+def _objective_fingerprints(objective: Objective) -> list[str]:
+    """Identify an objective that a stored cell would not have measured unless it was asked to."""
+    if objective.function is not None:
+        return [objective.name, objective.direction, source_digest(objective.function)]
+    return [TIME] if objective.name == TIME else []
 
 
 def _labels_fingerprint(dataset: Dataset) -> str:

@@ -1,24 +1,21 @@
 """Deciding which of a bench's fits runs next. This module knows nothing of Ray."""
 
 import json
-import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphclust.data.writing import write_table
 from graphclust.errors import TrialError
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.comparison.cells import Cell, EntryWork
 from graphclust.experiments.comparison.entries import Entry
+from graphclust.experiments.comparison.searches import Searches
 from graphclust.experiments.fit.interrupts import uninterrupted
-from graphclust.experiments.search.study import Budget, Study
+from graphclust.experiments.search.study import Study
 from graphclust.experiments.setup.job import Job
 from graphclust.tracking.runs import Run, StoredRun
-
-# A search's seeds start this far above the bench's first seed, so that the seeds in the table had
-# no part in choosing the parameters. Any offset above the number of seeds would do.
-SEARCH_SEED_OFFSET = 1_000_000
 
 
 class _RunningFit(NamedTuple):
@@ -36,14 +33,14 @@ class BenchPlan:
     entries : sequence of Entry
     seeds : range
         The seeds that every entry is fitted on.
-    n_trials : int
-        The length of the search of each entry that has one.
+    searches : Searches
+        Opens the search of each entry that has one.
     extras : tuple of str
         What every cell asks its worker for, besides the scores.
     stored_runs : mapping
         The finished runs of earlier benches, by key. Their searches and cells are not run again.
     record : Run
-        The bench's MLflow run, which is the parent of those of the searches and cells.
+        The bench's MLflow run, which is the parent of those of the cells.
 
     Attributes
     ----------
@@ -61,7 +58,7 @@ class BenchPlan:
         entries: Sequence[Entry],
         *,
         seeds: range,
-        n_trials: int,
+        searches: Searches,
         extras: tuple[str, ...],
         stored_runs: Mapping[str, StoredRun],
         record: Run,
@@ -69,7 +66,8 @@ class BenchPlan:
         self.works = [EntryWork(entry, error=entry.refusal) for entry in entries]
         self.on_fit_end: Callable[[str], None] = lambda line: None
         self._seeds = seeds
-        self._n_trials = n_trials
+        self._searches = searches
+        self._n_trials = searches.n_trials
         self._extras = extras
         self._stored_runs = stored_runs
         self._record = record
@@ -90,22 +88,20 @@ class BenchPlan:
 
     @property
     def n_remaining_fits(self) -> int:
-        """The number of trials and cells that have yet to end."""
+        """The number of trials and cells that have yet to end, if each search beats the default."""
         count = 0
         for work in self.works:
             if work.is_searching:
-                count += self._n_trials - work.n_ended_trials + len(self._seeds)
+                count += self._n_trials - work.n_ended_trials + 2 * len(self._seeds)
             else:
-                count += len([cell for cell in work.cells if not cell.has_ended])
+                count += len([cell for cell in work.all_cells if not cell.has_ended])
         return count
 
     @uninterrupted()
     def ask(self, key: str) -> FitRequest | None:
         """Start a cell under `key`, or else a search's trial. Return None if neither can start."""
-        request = self._start_cell(key)
-        if request is None:
-            request = self._start_trial(key)
-        return request
+        # A search that an earlier bench all but finished ends as it is opened, and leaves cells.
+        return self._start_cell(key) or self._start_trial(key) or self._start_cell(key)
 
     @uninterrupted()
     def tell(self, key: str, update: FitUpdate) -> bool:
@@ -116,7 +112,8 @@ class BenchPlan:
         if cell is None:
             outcome = self._update_trial(work, key, update)
         else:
-            outcome = self._update_cell(cell, work.entry.job, update)
+            outcome = self._update_cell(cell, update)
+            work.choose_setting()
         if outcome is None:
             return False
         del self._running[key]
@@ -130,34 +127,42 @@ class BenchPlan:
             if work.study is not None and work.is_searching:
                 work.study.close()
                 work.study.record.end("stopped")
-            for cell in work.cells:
+            work.resources.close()
+            for cell in work.all_cells:
                 if cell.record is not None and not cell.has_ended:
                     cell.record.end("stopped")
 
     def _prepare(self, work: EntryWork) -> None:
         """Create an entry's cells, unless they must wait for a search that is not stored."""
-        entry = work.entry
-        if entry.objective is None:
-            self._create_cells(work, best_params={})
+        if work.entry.objective is None:
+            work.cells = self._cells_of(work.entry, work.entry.job)
             return
-        ranges = {name: repr(search_range) for name, search_range in entry.space.items()}
-        work.search_key = entry.key(ranges, entry.objective.name, self._n_trials, self._seeds[0])
-        stored_search = self._stored_runs.get(work.search_key)
+        stored_search = self._stored_runs.get(self._searches.key(work.entry))
         if stored_search is not None:
-            self._create_cells(work, best_params=json.loads(stored_search.tags["best_params"]))
+            self._follow_search(work, stored_search.tags)
 
-    def _create_cells(self, work: EntryWork, best_params: dict[str, Any]) -> None:
-        """Fix an entry's parameters and give it a cell for each seed, restoring any stored ones."""
+    def _follow_search(self, work: EntryWork, outcome: Mapping[str, str]) -> None:
+        """Create cells for a search's best setting and for the default, from the search's tags."""
         entry = work.entry
-        entry.job = entry.job.with_params(best_params)
+        tuned = entry.job.with_params(json.loads(outcome["best_params"]))
+        work.cells = self._cells_of(entry, tuned)
+        if tuned.params != entry.job.params and outcome["default_failed"] == "False":
+            work.default_cells = self._cells_of(entry, entry.job)
+        entry.job = tuned
+        work.choose_setting()
+
+    def _cells_of(self, entry: Entry, job: Job) -> list[Cell]:
+        """Return a cell of `job` for each seed, restoring any stored ones."""
+        cells = []
         for seed in self._seeds:
             extras = self._extras
             if entry.pictures and seed == self._seeds[0]:
                 extras = (*extras, "sample")
-            cell = Cell(seed, extras, key=entry.key(seed, extras))
+            cell = Cell(job, seed, extras, key=entry.key(job, seed, extras))
             if cell.key in self._stored_runs:
                 cell.restore(self._stored_runs[cell.key])
-            work.cells.append(cell)
+            cells.append(cell)
+        return cells
 
     def _next_cell(self) -> tuple[int, Cell] | None:
         """Return the next cell to start, with the index of its entry.
@@ -168,7 +173,7 @@ class BenchPlan:
         unstarted = [
             (index, cell)
             for index, work in enumerate(self.works)
-            for cell in work.cells
+            for cell in work.all_cells
             if not cell.has_started
         ]
         return min(unstarted, key=lambda pair: pair[1].seed, default=None)
@@ -183,12 +188,12 @@ class BenchPlan:
         entry = work.entry
         cell.record = self._record.child(
             f"{entry.title}-seed-{cell.seed}",
-            entry.job.logged_params(seed=cell.seed),
+            cell.job.logged_params(seed=cell.seed),
             entry.tags("cell", cell.key),
         )
         cell.run_id = cell.record.id
         self._running[key] = _RunningFit(work, cell)
-        return FitRequest(job=index, params=entry.job.params, seed=cell.seed, extras=cell.extras)
+        return FitRequest(job=index, params=cell.job.params, seed=cell.seed, extras=cell.extras)
 
     def _start_trial(self, key: str) -> FitRequest | None:
         """Start a trial of the search that has the fewest running, if any search has one to give.
@@ -203,30 +208,18 @@ class BenchPlan:
         for index in sorted(searching, key=n_running_fits):
             work = self.works[index]
             if work.study is None:
-                work.study = self._open_study(work)
+                work.study = self._searches.open(work.entry, work.resources)
+                self._finish_search_if_ended(work, work.study)
             request = work.study.ask(key)
             if request is not None:
                 self._running[key] = _RunningFit(work, cell=None)
                 # The study knows only its own job, whose index in this plan is another.
-                return FitRequest(job=index, params=request.params, seed=request.seed)
+                return replace(request, job=index, extras=())
         return None
 
-    def _open_study(self, work: EntryWork) -> Study:
-        """Create an entry's search, with an MLflow run of its own."""
-        entry = work.entry
-        assert entry.objective is not None and work.search_key is not None
-        seed = SEARCH_SEED_OFFSET + self._seeds[0]
-        record = self._record.child(
-            f"{entry.title}-search",
-            entry.job.logged_params(seed=seed, **{"budget.trials": self._n_trials}),
-            entry.tags("study", work.search_key),
-        )
-        budget = Budget(self._n_trials, math.inf)
-        return Study([entry.job], [entry.space], entry.objective, budget, seed, record)
-
-    def _update_cell(self, cell: Cell, job: Job, update: FitUpdate) -> str | None:
+    def _update_cell(self, cell: Cell, update: FitUpdate) -> str | None:
         """Pass an update to a cell. Return its outcome in words, or None if it is still running."""
-        cell.apply_update(update, job)
+        cell.apply_update(update)
         if not cell.has_ended:
             return None
         if cell.state == "failed":
@@ -239,19 +232,25 @@ class BenchPlan:
         has_ended = work.study.tell(key, update)
         if not has_ended:
             return None
-        if work.n_ended_trials == self._n_trials:
-            self._finish_search(work, work.study)
+        self._finish_search_if_ended(work, work.study)
         return f"trial {work.n_ended_trials} of {self._n_trials}"
 
-    def _finish_search(self, work: EntryWork, study: Study) -> None:
-        """Store a search's trials and its best parameters, and create the cells that use them."""
+    def _finish_search_if_ended(self, work: EntryWork, study: Study) -> None:
+        """Store a complete search's trials and best parameters, and create the cells to follow."""
+        if study.n_ended < self._n_trials:
+            return
+        work.resources.close()
         study.record.save("trials.csv", partial(write_table, study.table()))
         try:
-            best_params = study.winner().params
+            best_params = study.winner().best_params
         except TrialError as error:
             work.error = str(error)
             study.record.end("failed", work.error)
             return
-        study.record.tag({"best_params": json.dumps(best_params)})
+        outcome = {
+            "best_params": json.dumps(best_params),
+            "default_failed": str(study.leaderboard.default is None),
+        }
+        study.record.tag(outcome)
         study.record.end("finished")
-        self._create_cells(work, best_params)
+        self._follow_search(work, outcome)

@@ -1,7 +1,7 @@
 """Running one fit and scoring it as it goes. `run`, `tune` and `bench` are all built on this."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
@@ -10,6 +10,7 @@ from graphclust.core.graph import Labels
 from graphclust.data import Dataset
 from graphclust.metrics import SCORE_VERSION, Assessment, Scorer, label_scores
 from graphclust.metrics.score_v2 import ScorerV2
+from graphclust.objectives import TIME, Objective
 from graphclust.tracking.runs import Run
 
 # About how often an iterative fit is scored. This is a judgement: more reports give smoother curves
@@ -44,6 +45,10 @@ class FitReport:
         A state that the fit can resume from, if one was saved at this step.
     assessment : graphclust.metrics.Assessment or None
         What the ``score`` rests on. Only a final report has it, and none under version 2.
+    epoch : int or None
+        The value of ``epochs`` with which a fit would end here, if there is one.
+    labels : ndarray or None
+        The current clusters, if there are any and they were asked for.
     """
 
     step: int
@@ -54,6 +59,8 @@ class FitReport:
     reused_stages: list[str]
     checkpoint: Checkpoint | None = None
     assessment: Assessment | None = None
+    epoch: int | None = None
+    labels: Labels | None = None
 
     @property
     def final(self) -> bool:
@@ -89,12 +96,17 @@ class TrialRunner:
         self._scorer = SCORERS[score_version](dataset.graph)
 
     def reports(
-        self, estimator: Clusterer, checkpoints: Checkpointer | None = None
+        self,
+        estimator: Clusterer,
+        objectives: Sequence[Objective] = (),
+        checkpoints: Checkpointer | None = None,
+        with_labels: bool = False,
     ) -> Iterator[FitReport]:
         """Fit `estimator`, yielding about `REPORTS_PER_FIT` reports if it is iterative, or one.
 
         The clock is stopped while a report is scored and while the caller handles it. A fit that
-        resumes from a checkpoint counts the time that it took to get there.
+        resumes from a checkpoint counts the time that it took to get there. The scores include
+        those of `objectives`.
         """
         fit_seconds = 0.0
         if checkpoints is not None and checkpoints.start is not None:
@@ -107,7 +119,10 @@ class TrialRunner:
             checkpoint = progress.checkpoint
             if checkpoint is not None:
                 checkpoint = replace(checkpoint, seconds=fit_seconds)
-            scores, assessment = self._score(progress.labels, requested_k)
+            scores, assessment = self.score(progress.labels, requested_k)
+            if progress.labels is not None:
+                seconds = fit_seconds + estimator.reused_seconds_
+                scores |= self._measure(objectives, progress.labels, seconds)
             yield FitReport(
                 step=progress.step,
                 fraction=progress.fraction,
@@ -117,10 +132,12 @@ class TrialRunner:
                 reused_stages=list(estimator.reused_stages_),
                 checkpoint=checkpoint,
                 assessment=assessment if progress.fraction >= 1 else None,
+                epoch=progress.epoch,
+                labels=progress.labels if with_labels else None,
             )
             clock_start = time.perf_counter()
 
-    def _score(
+    def score(
         self, clusters: Labels | None, k: int | None
     ) -> tuple[dict[str, float], Assessment | None]:
         """Return the scores, with and without any true classes, and what ``score`` rests on."""
@@ -135,3 +152,15 @@ class TrialRunner:
         if self._dataset.labels is not None:
             scores |= label_scores(self._dataset.labels, clusters)
         return scores, assessment
+
+    def _measure(
+        self, objectives: Sequence[Objective], clusters: Labels, seconds: float
+    ) -> dict[str, float]:
+        """Return the values of those objectives that are not among every fit's scores."""
+        values = {}
+        for objective in objectives:
+            if objective.function is not None:
+                values[objective.name] = objective.evaluate(self._dataset.graph, clusters)
+            elif objective.name == TIME:
+                values[TIME] = seconds
+        return values

@@ -85,6 +85,7 @@ def fit_seeds(
         fits=final_reports,
         run_id=record.id,
         score_version=job.score_version,
+        used_labels=job.used_labels,
         cautions=cautions,
         count=job.count,
         previous=previous,
@@ -98,7 +99,7 @@ def _fit_in_this_process(job: Job) -> Fit:
 
     def fit(seed: int) -> tuple[Clusterer, Iterable[FitReport]]:
         estimator = job.estimator(seed)
-        return estimator, runner.reports(estimator)
+        return estimator, runner.reports(estimator, job.objectives)
 
     return fit
 

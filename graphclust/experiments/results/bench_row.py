@@ -135,6 +135,7 @@ class Row:
         """Return the keys of `RunResult.to_dict`, and those that only a bench has."""
         job = self.entry.job
         objective = self.entry.objective
+        comparison = self.work.comparison
         cells = self.work.cells
         costs = self.costs
         shared_with_run = run_json(
@@ -151,6 +152,7 @@ class Row:
             metrics_std=self.metrics_std,
             labelled=count_labelled(job.dataset),
             score_version=job.score_version,
+            used_labels=job.used_labels,
             fit_seconds=costs.get("fit_seconds"),
             reused_stages=sorted({stage for cell in cells for stage in cell.reused_stages}),
             run_id=self.run_id,
@@ -162,7 +164,7 @@ class Row:
             "peak_mb": None,
             **costs,
             "objective": None if objective is None else objective.name,
-            "used_labels": objective is not None and objective.uses_labels,
+            "comparison": None if comparison is None else comparison.to_dict(),
             "published": self.entry.published,
             "p_values": self.p_values,
             "state": "failed" if self.error else "finished",

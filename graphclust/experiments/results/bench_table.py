@@ -70,7 +70,7 @@ def _describe_search(rows: Sequence[Row], n_trials: int) -> str:
     supervision = "using the true labels" if uses_labels else "without labels"
     return (
         f"Each method had {counted(n_trials, 'trial')} on each dataset to optimise {optimised}, "
-        f"{supervision}; the winner was refitted on fresh seeds."
+        f"{supervision}; the better of the winner and the default on fresh seeds is shown."
     )
 
 

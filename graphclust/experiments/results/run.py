@@ -1,6 +1,7 @@
 """What `run` returns."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.clusterer import Clusterer
-from graphclust.core.graph import Labels
+from graphclust.core.graph import Graph, Labels, Matrix
 from graphclust.data import Dataset
 from graphclust.errors import InputError, counted
 from graphclust.experiments.fit.runner import FitReport
@@ -29,6 +30,8 @@ CONFIDENCE_DECIMALS = 6
 # A sparse matrix is made into a table of at most this many values, which is 512 MB of float32. It
 # is a judgement: writing the table takes several times that memory.
 MAX_TABLE_VALUES = 2**27
+
+USED_LABELS_NOTE = "The setting was chosen with the true labels, which flatters its scores."
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class RunResult:
         The id of the MLflow run, if the run was tracked.
     score_version : int
         The version of the label-free ``score``. Values under two versions do not compare.
+    used_labels : bool
+        Whether the true labels had a part in choosing `params`.
     cautions : list of str
         What there is to doubt about the result, as sentences. It is empty if there is nothing.
     count : graphclust.selection.Count or None
@@ -84,6 +89,7 @@ class RunResult:
     fits: dict[int, FitReport] = field(repr=False)
     run_id: str | None
     score_version: int
+    used_labels: bool
     cautions: list[str]
     count: Count | None = field(default=None, repr=False)
     previous: Previous | None = field(default=None, repr=False)
@@ -280,6 +286,7 @@ class RunResult:
             metrics_std=self.metrics_std,
             labelled=self.labelled,
             score_version=self.score_version,
+            used_labels=self.used_labels,
             fit_seconds=self.fit_seconds,
             reused_stages=self.reused_stages,
             run_id=self.run_id,
@@ -291,14 +298,8 @@ class RunResult:
         probabilities = getattr(self.estimator, "probabilities_", None)
         if probabilities is None:
             return None
-        if sp.issparse(probabilities):
-            probabilities = sp.csr_array(probabilities)
-        labels = self.estimator.labels_
-        n_nodes, k = probabilities.shape
-        own_probability = np.asarray(probabilities[np.arange(n_nodes), labels], dtype=np.float64)
-        is_guess = blank_nodes(self.dataset.graph) | (no_structure_caution() in self.cautions)
-        confidence = np.where(is_guess, np.minimum(own_probability, 1 / k), own_probability)
-        return np.where(labels >= 0, confidence, 0).round(CONFIDENCE_DECIMALS)
+        graph = self.dataset.graph
+        return confidence_in(self.estimator.labels_, probabilities, graph, self.cautions)
 
     @cached_property
     def _cluster_numbers(self) -> Labels:
@@ -330,6 +331,8 @@ class RunResult:
             about_seeds = f"Scores are means of {seeds}; the clusters are from seed {best_seed}."
         else:
             about_seeds = f"Seed {best_seed}."
+        if self.used_labels:
+            about_seeds += f" {USED_LABELS_NOTE}"
         embedding = getattr(self.estimator, "embedding_", None)
         return {
             "about": f"{self.dataset}. {about_seeds}",
@@ -373,3 +376,16 @@ class RunResult:
         """Return each score's values over the seeds."""
         fits = list(self.fits.values())
         return {name: [fit.scores[name] for fit in fits] for name in fits[0].scores}
+
+
+def confidence_in(
+    labels: Labels, probabilities: Matrix, graph: Graph, cautions: Sequence[str]
+) -> NDArray[np.float64]:
+    """Return each node's probability of its own cluster, lowered where nothing can be known."""
+    if sp.issparse(probabilities):
+        probabilities = sp.csr_array(probabilities)
+    n_nodes, k = probabilities.shape
+    own_probability = np.asarray(probabilities[np.arange(n_nodes), labels], dtype=np.float64)
+    is_guess = blank_nodes(graph) | (no_structure_caution() in cautions)
+    confidence = np.where(is_guess, np.minimum(own_probability, 1 / k), own_probability)
+    return np.where(labels >= 0, confidence, 0).round(CONFIDENCE_DECIMALS)

@@ -26,6 +26,12 @@ def save_results(
         _save_to_mlflow(job, result, curves, records)
 
 
+def log_scores(record: Run, result: RunResult) -> None:
+    """Log the means over the seeds, and their standard deviations."""
+    record.log(result.metrics | {"fit_seconds": result.fit_seconds})
+    record.log({f"{name}_std": value for name, value in result.metrics_std.items()})
+
+
 def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: list[Run]) -> None:
     """Store the scores, cautions and artifacts, and in the first run the account."""
     config = job.as_config(seed=min(result.fits), seeds=len(result.fits))
@@ -42,8 +48,7 @@ def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: li
         # A lone seed has logged its scores to its run already.
         has_scores = record is fit_record and len(result.fits) == 1
         if not has_scores:
-            record.log(result.metrics | {"fit_seconds": result.fit_seconds})
-            record.log({f"{name}_std": value for name, value in result.metrics_std.items()})
+            log_scores(record, result)
         record.tag(cautions_tag(result.cautions))
         record.save("assignments.csv", partial(write_table, result.assignments()))
         record.save("config.yaml", config.write)

@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Mapping, Sequence
 
+import optuna
 from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 
-from graphclust.core.params import Choice, Range
-from graphclust.experiments.search.optuna_adapter import completed_trial, create_optuna_study
+from graphclust.core.ranges import Range
+from graphclust.experiments.search.optuna_adapter import distribution, quiet_optuna
 from graphclust.experiments.search.space import qualified_name
 from graphclust.experiments.search.study import Study
 from graphclust.experiments.search.trial import Trial
@@ -24,7 +25,7 @@ def parameter_importance(study: Study) -> dict[str, float]:
     Each method's parameters come in falling order of importance.
     """
     shares: dict[str, float] = {}
-    for job_index, (job, space) in enumerate(zip(study.jobs, study.spaces, strict=True)):
+    for job_index, (job, space) in enumerate(zip(study.jobs, study.spec.spaces, strict=True)):
         trials = [
             trial for trial in study.trials if trial.job == job_index and _is_usable(trial, space)
         ]
@@ -37,30 +38,27 @@ def _is_usable(trial: Trial, space: Mapping[str, Range]) -> bool:
     """Return whether a trial has a result and lies within `space`, which a default may not."""
     if trial.state not in ("finished", "pruned"):
         return False
-    return all(trial.params[name] in search_range for name, search_range in space.items())
+    return all(value in space[name] for name, value in trial.params.items())
 
 
 def _importance_in_space(trials: Sequence[Trial], space: Mapping[str, Range]) -> dict[str, float]:
     """Return the importance of the parameters that vary among one method's `trials`."""
     varied = {
-        name: _without_repeats(search_range)
+        name: distribution(search_range)
         for name, search_range in space.items()
-        if len({trial.params[name] for trial in trials}) > 1
+        if len({trial.params[name] for trial in trials if name in trial.params}) > 1
     }
     results_differ = len({trial.value for trial in trials}) > 1
     if len(trials) < MIN_TRIALS or not varied or not results_differ:
         return {}
-    optuna_study = create_optuna_study()
+    with quiet_optuna():
+        optuna_study = optuna.create_study(direction="maximize")
     for trial in trials:
-        optuna_study.add_trial(completed_trial(varied, trial.params, trial.value))
+        params = {name: value for name, value in trial.params.items() if name in varied}
+        forms = {name: varied[name] for name in params}
+        completed = optuna.create_trial(params=params, distributions=forms, value=trial.value)
+        optuna_study.add_trial(completed)
     # Optuna's warnings about its evaluator are nothing that our users could act on.
     with warnings.catch_warnings(action="ignore"):
         evaluator = PedAnovaImportanceEvaluator(target_quantile=BEST_TRIALS_SHARE)
         return get_param_importances(optuna_study, evaluator=evaluator)
-
-
-def _without_repeats(search_range: Range) -> Range:
-    """Drop repeats from a list of values, which would count as categories that were never tried."""
-    if isinstance(search_range, Choice):
-        return Choice(list(dict.fromkeys(search_range)))
-    return search_range

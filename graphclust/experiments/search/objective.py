@@ -1,40 +1,30 @@
-"""What a study optimises."""
+"""Choosing the objectives of a search, and checking that the data allows them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
-from graphclust.errors import InputError, unknown
+from graphclust.errors import InputError
+from graphclust.experiments.setup.config import as_list
 from graphclust.experiments.setup.job import Job
-from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS, higher_is_better
+from graphclust.objectives import Objective, get_objective
 
 
-@dataclass(frozen=True)
-class Objective:
-    """The metric, given by its `name`, that a study compares its trials by."""
-
-    name: str
-
-    @property
-    def uses_labels(self) -> bool:
-        """Whether the metric needs the true labels."""
-        return self.name in LABEL_METRICS
-
-    def signed_value(self, scores: Mapping[str, float]) -> float:
-        """Return this metric's value in `scores`, negated if need be so that higher is better."""
-        value = scores[self.name]
-        return value if higher_is_better(self.name) else -value
+def choose_objectives(given: Any) -> tuple[Objective, ...]:
+    """Return the one or more objectives that are `given`, or by default the label-free score."""
+    objectives = tuple(get_objective(one) for one in as_list(given or "score"))
+    names = [objective.name for objective in objectives]
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"Give one or more objectives with different names, not {given!r}.")
+    return objectives
 
 
-def choose_objective(name: str | None, jobs: Sequence[Job]) -> Objective:
-    """Return the objective called `name`, or by default ``score``, which uses no labels."""
-    objective = Objective((name or "score").lower())
-
-    known_names = LABEL_FREE_METRICS + LABEL_METRICS
-    if objective.name not in known_names:
-        raise unknown("objective", name, known_names)
-    dataset = jobs[0].dataset
-    if objective.uses_labels and dataset.labels is None:
-        raise InputError(
-            f"The objective {name} needs labels, and {dataset.name} has none. Use score."
-        )
-    return objective
+def judged_by(job: Job, objectives: tuple[Objective, ...]) -> Job:
+    """Return `job` with these objectives, or refuse one that needs labels which the data lacks."""
+    needing_labels = [objective.name for objective in objectives if objective.uses_labels]
+    for dataset in job.datasets:
+        if needing_labels and dataset.labels is None:
+            raise InputError(
+                f"The objective {needing_labels[0]} needs labels, and {dataset.name} has none. "
+                "Use score."
+            )
+    return replace(job, objectives=objectives, used_labels=job.used_labels or bool(needing_labels))

@@ -2,50 +2,45 @@
 
 Good runs of graph clustering methods often start slowly, so a rule that only compares a trial with
 the others at the same step, such as Optuna's median pruner, would stop eventual winners. This rule
-is more cautious. Its constants are judgements that trade time saved against that risk.
+asks instead how much the trial could still gain. Its constants were chosen by replaying the curves
+of AGC-DRR on the graphs of docs/results.md.
 """
 
 import math
-import statistics
 from collections.abc import Sequence
 
 # A trial's progress: pairs of the fraction done and the objective then, where higher is better.
 type Curve = Sequence[tuple[float, float]]
 
 # No trial is pruned before this fraction of it is done.
-WARM_UP_FRACTION = 0.5
-# No trial is pruned until this many have finished, so that their median means something.
-MIN_FINISHED_TRIALS = 4
-# A trial is spared if it keeps up with any of this many best trials.
-N_LEADERS = 3
+WARM_UP_FRACTION = 0.2
+# A trial is given credit for the gains of this many best trials, once that many have finished.
+N_LEADERS = 2
 # A trial's rate of improvement is measured over this last fraction of its training.
-SLOPE_WINDOW = 0.25
+SLOPE_WINDOW = 0.16
 
 
 def should_prune(curve: Curve, finished: Sequence[Curve]) -> bool:
     """Return whether to prune a running trial, given its `curve` and those of `finished` trials.
 
-    It is pruned only if all of these hold:
+    Once past its warm-up, it is pruned if it would end below the best of them in both cases:
 
-    - It is past its warm-up, and enough trials have finished.
-    - Its recent rate of improvement would not carry it to the median of their final values.
-    - It is behind where each of the best of them was at the same point.
+    - It goes on improving at its recent rate.
+    - It gains as much as any of the leaders did from the same point on.
     """
-    if not curve or len(finished) < MIN_FINISHED_TRIALS:
+    if not curve or len(finished) < N_LEADERS:
         return False
     fraction, value = curve[-1]
     if not WARM_UP_FRACTION <= fraction < 1:
         return False
-
     slopes = _recent_slopes(curve)
     if not slopes:
         return False
-    optimistic_final_value = value + max(0.0, *slopes) * (1 - fraction)
-    if optimistic_final_value >= statistics.median(_final_value(other) for other in finished):
-        return False
 
-    leaders = sorted(finished, key=_final_value)[-N_LEADERS:]
-    return all(value < _value_at(leader, fraction) for leader in leaders)
+    leaders = sorted(finished, key=_final_value, reverse=True)[:N_LEADERS]
+    own_gain = max(0.0, *slopes) * (1 - fraction)
+    leaders_gains = [_final_value(leader) - _value_at(leader, fraction) for leader in leaders]
+    return value + max(own_gain, *leaders_gains) < _final_value(leaders[0])
 
 
 def _recent_slopes(curve: Curve) -> list[float]:

@@ -6,46 +6,78 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from graphclust.core.params import Range
+from graphclust.core.ranges import Range
 from graphclust.errors import InputError
 from graphclust.experiments.fit.console import Console
-from graphclust.experiments.search.objective import Objective, choose_objective
-from graphclust.experiments.search.space import count_settings, qualified_name, search_space
-from graphclust.experiments.search.study import Budget
+from graphclust.experiments.search.algorithms import (
+    PrunerChoice,
+    SamplerChoice,
+    choose_pruner,
+    choose_sampler,
+)
+from graphclust.experiments.search.objective import choose_objectives, judged_by
+from graphclust.experiments.search.space import (
+    Space,
+    applies,
+    as_grid,
+    count_settings,
+    qualified_name,
+    search_space,
+)
+from graphclust.experiments.search.trial import EPOCHS
 from graphclust.experiments.setup.cluster_count import resolve_k
 from graphclust.experiments.setup.config import Config
 from graphclust.experiments.setup.job import Job
-from graphclust.experiments.setup.loading import load_jobs
+from graphclust.experiments.setup.loading import load_jobs, split_by_dataset
 from graphclust.experiments.setup.methods import split_by_method
 from graphclust.experiments.setup.printing import print_dataset, print_k_evidence
+from graphclust.objectives import TIME, Direction, Objective
 
 # The trials of a study that is given no budget. A judgement: it is enough to get past the sampler's
-# random start, and then to repeat the best settings.
+# random start, and then to follow its model.
 DEFAULT_TRIALS = 20
 # With many methods the default grows, so that each can expect this many trials.
 DEFAULT_TRIALS_PER_METHOD = 10
+# A grid that is given no budget is searched in full, up to this size. It is a judgement.
+MAX_GRID_WITHOUT_BUDGET = 1000
 # The winner is refitted on this many seeds. A judgement: a few show the spread at little cost.
 DEFAULT_REFIT_SEEDS = 3
 
 
 @dataclass(frozen=True)
+class Budget:
+    """The most trials and seconds that a search may use. Either may be infinite."""
+
+    trials: float = math.inf
+    seconds: float = math.inf
+
+    def limits(self) -> dict[str, float]:
+        """Return the limits that are finite, by name."""
+        return {name: limit for name, limit in vars(self).items() if math.isfinite(limit)}
+
+
+@dataclass(frozen=True, kw_only=True)
 class StudySpec:
     """What a study searches, checked and with every default filled in.
 
     Attributes
     ----------
     jobs : list of Job
-        One for each method that is searched.
+        One for each method that is searched. They have the same data and objectives.
     spaces : list of dict
         The search ranges of each job.
     fixed : list of list of str
         For each job, the names of the parameters that the user fixed.
-    objective : Objective
-        What the trials are compared by.
     budget : Budget
         When the search stops.
     seed : int
-        Seeds the sampler and the trials.
+        Seeds the sampler, and is the seed of each setting's first trial.
+    sampler, pruner
+        Each is a name, or an object of Optuna's.
+    first_settings : list of tuple
+        What to try after the defaults: the index of a job, and some or all of its parameters.
+    chooses_epoch : bool
+        Whether a trial is judged by its best epoch, and not by its last.
     refit_seeds : int
         The number of fresh seeds that the winner is refitted on.
     key : str
@@ -53,18 +85,69 @@ class StudySpec:
     """
 
     jobs: list[Job]
-    spaces: list[dict[str, Range]]
+    spaces: list[Space]
     fixed: list[list[str]]
-    objective: Objective
     budget: Budget
     seed: int
-    refit_seeds: int
+    sampler: SamplerChoice = "tpe"
+    pruner: PrunerChoice = "default"
+    first_settings: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    chooses_epoch: bool = True
+    refit_seeds: int = DEFAULT_REFIT_SEEDS
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def objectives(self) -> tuple[Objective, ...]:
+        """What the trials are compared by."""
+        return self.jobs[0].objectives
+
+    @property
+    def objective(self) -> Objective:
+        """The first objective, which chooses the winner."""
+        return self.objectives[0]
+
+    @property
+    def directions(self) -> list[Direction]:
+        """Whether each objective is maximised or minimised, in Optuna's words."""
+        return [objective.direction for objective in self.objectives]
+
+    @property
+    def used_labels(self) -> bool:
+        """Whether the true labels have a part in choosing the winner."""
+        return self.jobs[0].used_labels
 
     @property
     def score_version(self) -> int:
         """The version of ``score`` that the study began with, which all its jobs have."""
         return self.jobs[0].score_version
+
+    @property
+    def n_settings(self) -> float:
+        """The number of different settings of all the jobs, which may be infinite."""
+        pairs = zip(self.jobs, self.spaces, strict=True)
+        return sum(count_settings(space, job.params) for job, space in pairs)
+
+    def default_params(self, job: int) -> dict[str, Any]:
+        """Return the default values of the parameters that are searched in a job's first trial."""
+        params = self.jobs[job].params
+        ranges = self.spaces[job]
+        return {name: params[name] for name in ranges if applies(ranges[name], params)}
+
+    def within_ranges(self, job: int, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of `params` that a job searches, and whose values are in their ranges."""
+        ranges = self.spaces[job]
+        return {
+            name: params[name] for name in ranges if name in params and params[name] in ranges[name]
+        }
+
+    def may_stop_at(self, job: int, epoch: int | None) -> bool:
+        """Return whether the study may choose to end a job's training after `epoch`."""
+        # By time alone, the first epoch would always be the best.
+        if epoch is None or not self.chooses_epoch or self.objective.name == TIME:
+            return False
+        if EPOCHS in self.spaces[job]:
+            return epoch in self.spaces[job][EPOCHS]
+        return EPOCHS not in self.fixed[job] and self.jobs[job].spec(EPOCHS).allows(epoch)
 
     def summary_job(self) -> Job:
         """Return a job that stands for the whole study in MLflow, and is never run.
@@ -95,13 +178,16 @@ class StudySpec:
 
 def make_study_spec(config: Config, console: Console) -> StudySpec:
     """Load the methods and the data that `config` names, and work out what to search."""
-    jobs = load_jobs(config, console)
-    with console.showing_progress():
-        jobs = [resolve_k(job) for job in jobs]
-    # The description is empty for a method that finds its own k, so `max` picks any other.
-    k_description = max(job.k_description for job in jobs)
-    print_dataset(jobs[0].dataset, k_description, console)
-    print_k_evidence(jobs, console)
+    objectives = choose_objectives(config.objective)
+    sampler = choose_sampler(config.sampler, len(objectives))
+    pruner = choose_pruner(config.pruner, len(objectives))
+
+    jobs_by_dataset = [_load_with_k(one, console) for one in split_by_dataset(config)]
+    jobs = [
+        judged_by(replace(first, on_other_data=tuple(others)), objectives)
+        for first, *others in zip(*jobs_by_dataset, strict=True)
+    ]
+    _check_names_differ(jobs)
 
     methods = [(job.name, job.method) for job in jobs]
     fixed = [list(params) for params in split_by_method(config.params, methods)]
@@ -110,29 +196,59 @@ def make_study_spec(config: Config, console: Console) -> StudySpec:
         search_space(job, fixed_names, ranges)
         for job, fixed_names, ranges in zip(jobs, fixed, given_ranges, strict=True)
     ]
-    return StudySpec(
+    spec = StudySpec(
         jobs=jobs,
-        spaces=spaces,
+        spaces=[as_grid(space) for space in spaces] if sampler == "grid" else spaces,
         fixed=fixed,
-        objective=choose_objective(config.objective, jobs),
-        budget=_choose_budget(config, spaces),
+        budget=Budget(),
         seed=config.seed or 0,
+        sampler=sampler,
+        pruner=pruner,
         refit_seeds=config.seeds or DEFAULT_REFIT_SEEDS,
     )
+    return replace(spec, budget=_choose_budget(config, spec))
 
 
-def _choose_budget(config: Config, spaces: Sequence[Mapping[str, Range]]) -> Budget:
+def _load_with_k(config: Config, console: Console) -> list[Job]:
+    """Return each method's job on one dataset, and describe that dataset."""
+    jobs = load_jobs(config, console)
+    with console.showing_progress():
+        jobs = [resolve_k(job) for job in jobs]
+    # The description is empty for a method that finds its own k, so `max` picks any other.
+    print_dataset(jobs[0].dataset, max(job.k_description for job in jobs), console)
+    print_k_evidence(jobs, console)
+    return jobs
+
+
+def _check_names_differ(jobs: Sequence[Job]) -> None:
+    """Refuse classes of one name from two files, whose parameters could not be told apart."""
+    names = [job.short_name for job in jobs]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Two of the methods are called {name}. Rename one of the classes.")
+
+
+def _choose_budget(config: Config, spec: StudySpec) -> Budget:
     """Return the budget in `config`. By default it has no more trials than there are settings."""
     seconds = config.time_budget or math.inf
-    n_methods = len(spaces)
+    n_methods = len(spec.jobs)
     if config.trials:
         if config.trials < n_methods:
             raise InputError(
                 f"{n_methods} methods need at least as many trials, not {config.trials}."
             )
         return Budget(config.trials, seconds)
-    n_settings = sum(count_settings(space) for space in spaces)
+
+    defaults = [(job, spec.default_params(job)) for job in range(n_methods)]
+    defaults_outside = sum(spec.within_ranges(job, params) != params for job, params in defaults)
+    n_settings = spec.n_settings + defaults_outside
     if config.time_budget:
         return Budget(n_settings, seconds)
-    default_trials = max(DEFAULT_TRIALS, DEFAULT_TRIALS_PER_METHOD * n_methods)
-    return Budget(min(default_trials, n_settings), seconds)
+    if spec.sampler != "grid":
+        return Budget(min(max(DEFAULT_TRIALS, DEFAULT_TRIALS_PER_METHOD * n_methods), n_settings))
+    if n_settings > MAX_GRID_WITHOUT_BUDGET:
+        raise InputError(
+            f"The grid has {n_settings:,} settings. Fix some parameters with -p, or give "
+            "--trials or --time-budget."
+        )
+    return Budget(n_settings)

@@ -1,8 +1,9 @@
 """A study's state on disk, from which it can be resumed.
 
-Each study has a folder. It holds ``study.json`` (see `description`), and ``N.json`` for each trial.
-An unfinished trial may also have ``N.checkpoint``: a line of JSON, then the training's bytes. Each
-file is replaced in one step, so a crash at any moment leaves a study that can be read.
+Each study has a folder. It holds ``study.json`` (see `description`), and the trials in
+``optuna.db``. An unfinished trial may also have ``N.checkpoint``: a line of JSON, then the
+training's bytes. A trial that may vote in the consensus has its clusters in ``N.npy``. Each change
+is made in one step, so a crash at any moment leaves a study that can be read.
 
 Tune's own snapshots and ``Tuner.restore`` are not used. They cannot extend a study that has
 finished, they are taken only now and then, and they are pickles of Ray's own objects, which another
@@ -14,20 +15,35 @@ import json
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from filelock import FileLock, Timeout
+from optuna.trial import FrozenTrial, TrialState
 
 from graphclust.core.checkpoints import Checkpoint
 from graphclust.errors import InputError, unknown
+from graphclust.experiments.search import format_1
+from graphclust.experiments.search.database import TrialDatabase
 from graphclust.experiments.search.trial import Trial
-from graphclust.system.storage import make_folder, replace_bytes, state_folder
+from graphclust.objectives import Objective
+from graphclust.system.storage import (
+    make_folder,
+    read_json,
+    replace_bytes,
+    replace_file,
+    state_folder,
+)
 from graphclust.tracking.runs import digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION_FILE = "study.json"
+DATABASE_FILE = "optuna.db"
+# The user attribute of an Optuna trial that holds our own record of it.
+RECORD = "graphclust"
 # A folder is named by the start of the study's name, which people can read, and a digest of the
 # whole, which keeps similar names apart. Changing either length would hide existing studies.
 FOLDER_NAME_CHARACTERS = 60
@@ -37,21 +53,35 @@ FOLDER_DIGEST_CHARACTERS = 12
 class StudyStore:
     """A store that saves nothing, for a study that will not be resumed. See `StudyFolder`."""
 
+    @property
+    def optuna(self) -> dict[str, str] | None:
+        """The arguments with which ``optuna.load_study`` opens the study, if it is stored."""
+        return None
+
     def save_description(self, description: Mapping[str, Any]) -> None:
         """Save what the study searches, and how it is run."""
 
-    def save_trial(
-        self, trial: Trial, study_seconds: float, checkpoint: Checkpoint | None = None
-    ) -> None:
-        """Save a trial, the seconds that the study has used so far, and any new checkpoint."""
+    def open_trials(
+        self, objectives: Sequence[Objective]
+    ) -> tuple[list[tuple[Trial, FrozenTrial]], list[dict[str, Any]]]:
+        """Prepare to save trials.
 
-    def load_trials(self) -> tuple[list[Trial], float]:
-        """Return the saved trials in order, and the seconds that the study has used."""
-        return [], 0.0
+        Return those that are saved already, each with Optuna's record of it, and the parameters of
+        any that a user has queued through Optuna.
+        """
+        return [], []
+
+    def save_trial(
+        self, trial: Trial, snapshot: FrozenTrial, checkpoint: Checkpoint | None = None
+    ) -> None:
+        """Save a trial with Optuna's record of it, its clusters, and any new checkpoint."""
 
     def load_checkpoint(self, trial_number: int) -> Checkpoint | None:
         """Return a trial's last checkpoint, if it has one."""
         return None
+
+    def delete_labels(self, trial_number: int) -> None:
+        """Delete the clusters of a trial that will not vote."""
 
     def delete(self) -> None:
         """Delete all that has been saved."""
@@ -70,83 +100,110 @@ class StudyFolder(StudyStore):
     """The folder of the study called `name`. Get one from `create` or `open`.
 
     It is locked until it is closed or the process ends, so only one command can run the study.
+    `kind` is the folder that holds it: ``studies``, or ``searches`` for those inside a bench.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, kind: str = "studies") -> None:
         self.name = name
-        self.path = _study_path(name)
+        self.path = _study_path(name, kind)
         make_folder(self.path)
+        self._database: TrialDatabase | None = None
         self._lock = FileLock(self.path / "lock")
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
+            command = f"`{resume_command(name)}`" if kind == "studies" else "the same command"
             raise InputError(
-                f"The study {name!r} is still running. Once it has stopped, "
-                f"`{resume_command(name)}` carries it on."
+                f"The study {name!r} is still running. Once it has stopped, {command} carries it "
+                "on."
             ) from None
+        # A crash during `replace_file` leaves its hidden temporary file behind.
+        self._delete_files(".*")
 
     @classmethod
     def create(cls, name: str) -> Self:
         """Make the folder of a new study. The name must not be in use."""
         # The lock is taken before the check, so that two commands cannot both pass it.
         folder = cls(name)
-        if study_exists(name):
+        if folder.has_description:
             folder.close()
             raise InputError(
                 f"There is a study called {name!r} already. Carry it on with "
                 f"`{resume_command(name)}`, or choose another name."
             )
+        folder.clear()
         return folder
 
     @classmethod
     def open(cls, name: str) -> Self:
         """Open the folder of an existing study."""
-        if not study_exists(name):
-            descriptions = _studies_folder().glob(f"*/{DESCRIPTION_FILE}")
-            known_names = [_read_json(path)["name"] for path in descriptions]
-            remedy = "Resume in the folder where the study began. A bench carries on by its --name."
-            raise unknown("study", name, known_names, remedy)
+        _require_study(
+            name, "Resume in the folder where the study began. A bench carries on by its --name."
+        )
         return cls(name)
+
+    @property
+    def has_description(self) -> bool:
+        """Whether the study has been saved."""
+        return (self.path / DESCRIPTION_FILE).exists()
+
+    @property
+    def optuna(self) -> dict[str, str] | None:
+        """The arguments with which ``optuna.load_study`` opens the study."""
+        if self._database is None:
+            return None
+        return {"storage": self._database.url, "study_name": self.name}
 
     def save_description(self, description: Mapping[str, Any]) -> None:
         """Write ``study.json``, adding the study's name and the format's version."""
         document = {**description, "version": FORMAT_VERSION, "name": self.name}
-        _write_json(self.path / DESCRIPTION_FILE, document)
+        replace_bytes(self.path / DESCRIPTION_FILE, json.dumps(document).encode())
+        # Only now does the study stop being of format 1, if it was.
+        self._delete_files(format_1.TRIAL_FILES)
 
     def load_description(self) -> dict[str, Any]:
-        """Read ``study.json``, and refuse a format that this release does not know."""
-        description = _read_json(self.path / DESCRIPTION_FILE)
-        if description["version"] != FORMAT_VERSION:
-            raise InputError(f"{self.name!r} was stored by a later graphclust. Upgrade this one.")
-        return description
+        """Read ``study.json``, with the keys of the current format."""
+        return _read_description(self.path)
+
+    def read_trials(self) -> list[Trial]:
+        """Return the saved trials, whichever format they are in."""
+        return _read_trials(self.path, self.load_description())
+
+    def open_trials(
+        self, objectives: Sequence[Objective]
+    ) -> tuple[list[tuple[Trial, FrozenTrial]], list[dict[str, Any]]]:
+        """Open the database, which is made if need be, and read it."""
+        self._close_database()
+        path = self.path / DATABASE_FILE
+        if not path.exists():
+            TrialDatabase.create(path, self.name, objectives)
+        self._database = TrialDatabase(path, self.name)
+        stored = self._database.load()
+        started = _started_trials(stored, path)
+        for trial, _ in started:
+            if self._labels_path(trial.number).exists():
+                trial.labels = np.load(self._labels_path(trial.number), allow_pickle=False)
+        queued = [one.system_attrs.get("fixed_params", {}) for one in stored[len(started) :]]
+        return started, queued
 
     def save_trial(
-        self, trial: Trial, study_seconds: float, checkpoint: Checkpoint | None = None
+        self, trial: Trial, snapshot: FrozenTrial, checkpoint: Checkpoint | None = None
     ) -> None:
-        """Write a trial's file and any new checkpoint, or delete a checkpoint that is obsolete."""
-        # The trial is written first. After a crash its curve may then run ahead of the checkpoint,
-        # which the restart mends, but it cannot lag behind, which would leave a gap.
-        document = trial.to_json() | {"study_seconds": study_seconds}
-        _write_json(self._trial_path(trial.number), document)
+        """Write a trial and any new checkpoint, or delete a checkpoint that is obsolete."""
+        assert self._database is not None
+        labels = trial.labels
+        if labels is not None:
+            replace_file(self._labels_path(trial.number), lambda path: np.save(path, labels))
+        # The trial is written before its checkpoint. After a crash its curve may then run ahead of
+        # that, which the restart mends, but it cannot lag behind, which would leave a gap.
+        snapshot.user_attrs = {RECORD: trial.to_json()}
+        self._database.save(snapshot)
         checkpoint_path = self._checkpoint_path(trial.number)
         if checkpoint:
             header = json.dumps({"step": checkpoint.step, "seconds": checkpoint.seconds})
             replace_bytes(checkpoint_path, header.encode() + b"\n" + checkpoint.state)
         elif trial.state not in (None, "stopped"):
             checkpoint_path.unlink(missing_ok=True)
-
-    def load_trials(self) -> tuple[list[Trial], float]:
-        """Read the trials in order, and the seconds that the study had used at its last save."""
-        # A crash during `replace_bytes` leaves its hidden temporary file behind.
-        for leftover in self.path.glob(".*"):
-            leftover.unlink()
-        trials: list[Trial] = []
-        study_seconds = 0.0
-        while self._trial_path(len(trials)).exists():
-            document = _read_json(self._trial_path(len(trials)))
-            study_seconds = max(study_seconds, document.pop("study_seconds"))
-            trials.append(Trial.from_json(document))
-        return trials, study_seconds
 
     def load_checkpoint(self, trial_number: int) -> Checkpoint | None:
         """Read a trial's last checkpoint, if it has one."""
@@ -156,20 +213,48 @@ class StudyFolder(StudyStore):
         header, _, state = path.read_bytes().partition(b"\n")
         return Checkpoint(state=state, **json.loads(header))
 
+    def delete_labels(self, trial_number: int) -> None:
+        """Delete the clusters of a trial that will not vote."""
+        self._labels_path(trial_number).unlink(missing_ok=True)
+
+    def delete_checkpoints(self) -> None:
+        """Make the unfinished trials start again."""
+        self._delete_files("*.checkpoint")
+
+    def delete_database(self) -> None:
+        """Delete the database, with any journal that a crash has left beside it."""
+        self._close_database()
+        self._delete_files(f"{DATABASE_FILE}*")
+
+    def clear(self) -> None:
+        """Delete all that is saved, but keep the folder and its lock."""
+        self._delete_files(DESCRIPTION_FILE)
+        self.delete_database()
+        self._delete_files("[0-9]*")
+
     def delete(self) -> None:
         """Delete the folder."""
+        self._close_database()
         shutil.rmtree(self.path, ignore_errors=True)
 
     def close(self) -> None:
-        """Release the lock."""
+        """Close the database, and release the lock."""
+        self._close_database()
         self._lock.release()
 
-    def _trial_path(self, trial_number: int) -> Path:
-        """Return the path of a trial's file."""
-        return self.path / f"{trial_number}.json"
+    def _close_database(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    def _delete_files(self, pattern: str) -> None:
+        for path in self.path.glob(pattern):
+            path.unlink()
+
+    def _labels_path(self, trial_number: int) -> Path:
+        return self.path / f"{trial_number}.npy"
 
     def _checkpoint_path(self, trial_number: int) -> Path:
-        """Return the path of a trial's checkpoint."""
         return self.path / f"{trial_number}.checkpoint"
 
 
@@ -178,34 +263,62 @@ def study_exists(name: str) -> bool:
     return (_study_path(name) / DESCRIPTION_FILE).exists()
 
 
-def resume_command(name: str) -> str:
+def read_study(name: str) -> tuple[dict[str, Any], list[Trial]]:
+    """Return a study's description and trials without changing it, even while it runs."""
+    _require_study(name, "Studies are found in the folder where they began.")
+    description = _read_description(_study_path(name))
+    return description, _read_trials(_study_path(name), description)
+
+
+def resume_command(name: str, *options: str) -> str:
     """Return the shell command that resumes the study called `name`."""
     words = ["graphclust", "resume"]
     if name.startswith("-"):
         # The name would otherwise be read as an option.
-        words.append("--")
-    return shlex.join([*words, name])
+        return shlex.join([*words, *options, "--", name])
+    return shlex.join([*words, name, *options])
 
 
-def _studies_folder() -> Path:
-    """Return the folder that holds every study's folder."""
-    return state_folder() / "studies"
+def _require_study(name: str, remedy: str) -> None:
+    if not study_exists(name):
+        descriptions = (state_folder() / "studies").glob(f"*/{DESCRIPTION_FILE}")
+        raise unknown("study", name, [read_json(path)["name"] for path in descriptions], remedy)
 
 
-def _study_path(name: str) -> Path:
-    """Return the folder of the study called `name`."""
+def _study_path(name: str, kind: str = "studies") -> Path:
     readable = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:FOLDER_NAME_CHARACTERS]
-    return _studies_folder() / f"{readable}-{digest(name)[:FOLDER_DIGEST_CHARACTERS]}"
+    return state_folder() / kind / f"{readable}-{digest(name)[:FOLDER_DIGEST_CHARACTERS]}"
 
 
-def _write_json(path: Path, document: Mapping[str, Any]) -> None:
-    """Replace the file at `path` in one step."""
-    replace_bytes(path, json.dumps(document).encode())
+def _read_description(folder: Path) -> dict[str, Any]:
+    """Read ``study.json``, and refuse a format that this release does not know."""
+    description = read_json(folder / DESCRIPTION_FILE)
+    if description["version"] == format_1.VERSION:
+        return format_1.with_current_keys(description)
+    if description["version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{description['name']!r} was stored by a later graphclust. Upgrade this one."
+        )
+    return description
 
 
-def _read_json(path: Path) -> dict[str, Any]:
-    """Read a JSON object, or raise InputError that names the file."""
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+def _read_trials(folder: Path, description: Mapping[str, Any]) -> list[Trial]:
+    if description["version"] == format_1.VERSION:
+        return format_1.read_trials(folder)
+    path = folder / DATABASE_FILE
+    if not path.exists():
+        return []
+    with closing(TrialDatabase(path, description["name"])) as database:
+        return [trial for trial, _ in _started_trials(database.load(), path)]
+
+
+def _started_trials(stored: Sequence[FrozenTrial], path: Path) -> list[tuple[Trial, FrozenTrial]]:
+    """Pair our record of each trial with Optuna's, leaving out those that wait in its queue."""
+    started = [one for one in stored if one.state != TrialState.WAITING]
+    for one in started:
+        if RECORD not in one.user_attrs:
+            raise InputError(
+                f"Trial {one.number} in {path} was run by another program, so graphclust cannot "
+                "use this study. Start a new one."
+            )
+    return [(Trial(**one.user_attrs[RECORD]), one) for one in started]

@@ -3,70 +3,49 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from graphclust.core.checkpoints import Checkpoint
-from graphclust.core.params import Range
 from graphclust.errors import TrialError
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.interrupts import uninterrupted
-from graphclust.experiments.search.objective import Objective
+from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.search.pruning import should_prune
-from graphclust.experiments.search.ranking import Leaderboard
+from graphclust.experiments.search.ranking import Leaderboard, pareto_front
 from graphclust.experiments.search.sampler import Sampler
+from graphclust.experiments.search.spec import StudySpec
 from graphclust.experiments.search.store import StudyStore
 from graphclust.experiments.search.trial import Trial, make_setting
-from graphclust.experiments.setup.job import Job
 from graphclust.memo import stream_seed
 from graphclust.tracking.runs import Run, State
 
 # A study that has only a time budget gives up if this many trials end and none has finished. It is
 # a judgement: without a limit, a study in which nothing works would use all of its time.
 GIVE_UP_AFTER_TRIALS = 10
-# This share of the budget explores new settings, and the rest repeats the best on further seeds.
-# It is a judgement that trades finding a better setting against picking a lucky one.
+# Among endless settings, this share of the budget explores, and the rest repeats the best on
+# further seeds. It is a judgement that trades finding a better setting against picking a lucky one.
 EXPLORATION_SHARE = 0.75
 # Nothing is repeated until this many trials have started, counting one default setting. It is a
 # judgement: a smaller study is better spent on new settings.
-MIN_EXPLORATION_TRIALS = 12
-
-
-@dataclass(frozen=True)
-class Budget:
-    """The most trials and seconds that a search may use. Either may be infinite."""
-
-    trials: float = math.inf
-    seconds: float = math.inf
-
-    def limits(self) -> dict[str, float]:
-        """Return the limits that are finite, by name."""
-        return {name: limit for name, limit in vars(self).items() if math.isfinite(limit)}
+MIN_EXPLORATION_TRIALS = 20
+# The clusters of this many best trials are kept for the consensus.
+N_VOTERS = 10
 
 
 class Study:
     """The trials of one search. It is a `FitPlan`, which the backend drives by `ask` and `tell`.
 
-    The study first explores settings that the sampler proposes. These trials share one seed, so
-    that they differ by their settings alone and can reuse each other's memoised stages. It then
-    repeats the best settings and the default. A setting that comes up again gets the next seed,
-    and is judged by its mean.
+    The defaults go first, and then the sampler's proposals. These trials share one seed, so that
+    they differ by their settings alone and can reuse each other's memoised stages. A setting that
+    comes up again gets the next seed, and is judged by its mean.
 
     Parameters
     ----------
-    jobs : sequence of Job
-        One for each method that is searched.
-    spaces : sequence of dict
-        The search ranges of each job.
-    objective : Objective
-        What the trials are compared by.
-    budget : Budget
-        When to stop.
-    seed : int
-        Seeds the sampler, and is the seed of each setting's first trial.
+    spec : StudySpec
+        What to search.
     record : Run
         The study's MLflow run. Each trial is recorded as a child of it.
     store : StudyStore, optional
@@ -76,6 +55,9 @@ class Study:
     ----------
     trials : list of Trial
         Every trial that has started, in order.
+    voters : list of Trial
+        The best trials that have ended, best first, each with its clusters.
+    leaderboard : Leaderboard
     on_change : callable
         Called with a trial whenever it makes progress or ends.
     """
@@ -83,43 +65,36 @@ class Study:
     # Part of `FitPlan`: a study never holds a trial back until another has ended.
     may_have_more = False
 
-    def __init__(
-        self,
-        jobs: Sequence[Job],
-        spaces: Sequence[dict[str, Range]],
-        objective: Objective,
-        budget: Budget,
-        seed: int,
-        record: Run,
-        store: StudyStore | None = None,
-    ) -> None:
-        self.jobs = jobs
-        self.spaces = spaces
-        self.objective = objective
-        self.budget = budget
+    def __init__(self, spec: StudySpec, record: Run, store: StudyStore | None = None) -> None:
+        self.spec = spec
+        self.jobs = spec.jobs
         self.record = record
         self.trials: list[Trial] = []
+        self.voters: list[Trial] = []
+        self.leaderboard = Leaderboard(n_defaults=len(spec.jobs))
         self.on_change: Callable[[Trial], None] = lambda trial: None
-        self._seed = seed
         self._store = store or StudyStore()
-        self._leaderboard = Leaderboard(n_defaults=len(jobs))
         self._running: dict[str, Trial] = {}
         self._interrupted: deque[Trial] = deque()
-        self._finished: list[Trial] = []
+        self._has_finished_trial = False
 
-        saved_trials, seconds_used = self._store.load_trials()
+        saved, queued = self._store.open_trials(spec.objectives)
+        record.tag({f"optuna.{name}": value for name, value in (self._store.optuna or {}).items()})
+        seconds_used = max((trial.study_seconds for trial, _ in saved), default=0.0)
         self._start_time = time.monotonic() - seconds_used
         # With its first seed again, a resumed study's sampler would repeat its random proposals.
-        sampler_seed = stream_seed(seed, str(len(saved_trials))) if saved_trials else seed
-        self._sampler = Sampler(jobs, spaces, sampler_seed)
-        for trial in saved_trials:
+        sampler_seed = stream_seed(spec.seed, str(len(saved))) if saved else spec.seed
+        self._sampler = Sampler(spec, sampler_seed)
+        for trial, stored in saved:
+            self._sampler.restore(trial, stored)
             self._restore(trial)
-        self._leaderboard.update_ranking()
+        self.leaderboard.update_ranking()
 
-    @property
-    def leader(self) -> Trial | None:
-        """A trial of the best setting so far, or None until a trial has finished."""
-        return self._leaderboard.leader
+        defaults = [(job, spec.default_params(job)) for job in range(len(spec.jobs))]
+        self._queue: deque[tuple[int | None, dict[str, Any]]] = deque(
+            [*defaults, *spec.first_settings][len(saved) :]
+        )
+        self._queue.extend(self._sampler.given_by(params) for params in queued)
 
     @property
     def n_ended(self) -> int:
@@ -131,18 +106,19 @@ class Study:
         """Whether another trial should start."""
         if self.out_of_time or self._has_given_up():
             return False
-        return bool(self._interrupted) or len(self.trials) < self.budget.trials
+        has_budget = len(self.trials) < self.spec.budget.trials
+        return bool(self._interrupted) or (has_budget and not self._sampler.is_stopped)
 
     @property
     def out_of_time(self) -> bool:
         """Whether the time is up. It never is before one trial has finished."""
-        return bool(self._finished) and self._share_of_time_used() >= 1
+        return self._has_finished_trial and self._share_of_time_used() >= 1
 
     @property
     def fraction_done(self) -> float:
         """The share of the budget that has been used, from 0 to 1."""
         trials_done = self.n_ended + sum(trial.fraction for trial in self._running.values())
-        return min(1.0, max(trials_done / self.budget.trials, self._share_of_time_used()))
+        return min(1.0, max(trials_done / self.spec.budget.trials, self._share_of_time_used()))
 
     @property
     def first_unused_seed(self) -> int:
@@ -165,7 +141,7 @@ class Study:
             self._add(trial)
         self._running[key] = trial
         checkpoint = self._store.load_checkpoint(trial.number)
-        return FitRequest(job=trial.job, params=trial.params, seed=trial.seed, start=checkpoint)
+        return FitRequest(trial.job, trial.params, trial.seed, ("labels",), start=checkpoint)
 
     @uninterrupted()
     def tell(self, key: str, update: FitUpdate) -> bool:
@@ -175,9 +151,7 @@ class Study:
             return True
         trial.run.tag(update.tags)
         for report in update.reports:
-            trial.add_report(report, self.objective)
-            if report.checkpoint:
-                self._save(trial, report.checkpoint)
+            self._add_report(trial, report)
         if update.trace is not None:
             trial.trace = update.trace
             self._end(key, "failed")
@@ -197,8 +171,9 @@ class Study:
 
     def winner(self) -> Trial:
         """Return a trial of the best setting, or raise TrialError if none has finished."""
-        if self.leader is not None:
-            return self.leader
+        leader = self.leaderboard.leader
+        if leader is not None:
+            return leader
         failed = [trial for trial in self.trials if trial.state == "failed"]
         message = f"All {len(failed)} trials failed."
         if not failed:
@@ -208,49 +183,43 @@ class Study:
         error.add_note(first.trace)
         raise error
 
-    def default_if_better(self, winner: Trial, refit_scores: Mapping[str, float]) -> Trial | None:
-        """Return the default's trial if it beats the scores of `winner` on fresh seeds."""
-        refit_value = self.objective.signed_value(refit_scores)
-        return self._leaderboard.default_if_better(winner, refit_value)
-
     def table(self) -> pd.DataFrame:
-        """Return a row for each trial, with its state, searched parameters and last scores."""
-        return pd.DataFrame(self._table_row(trial) for trial in self.trials)
+        """Return a row for each trial, with its state, its parameters and the scores that count."""
+        table = pd.DataFrame(self._table_row(trial) for trial in self.trials)
+        if self.trials:
+            table["epoch"] = table["epoch"].astype("Int64")
+        if self.trials and len(self.spec.objectives) > 1:
+            front = pareto_front(self.trials, self.spec.objectives)
+            table["pareto"] = table["trial"].isin([trial.number for trial in front])
+        return table
 
     def _table_row(self, trial: Trial) -> dict[str, Any]:
-        """Return one row of `table`."""
         return {
             "trial": trial.number,
             "method": self.jobs[trial.job].name,
             "state": trial.state,
             "seed": trial.seed,
             **{f"params.{name}": value for name, value in trial.params.items()},
-            **trial.scores,
+            "epoch": trial.epoch,
+            **trial.counted_scores,
             "fraction": trial.fraction,
             "fit_seconds": trial.fit_seconds,
-            "used_labels": self.objective.uses_labels,
+            "used_labels": self.spec.used_labels,
             "error": trial.error,
             "run_id": trial.run.id,
         }
 
     def _new_trial(self) -> Trial:
-        """Choose the setting and the seed of the next trial."""
-        if self._is_time_to_repeat():
-            earlier = self._leaderboard.next_to_repeat()
-            return self._make_trial(earlier.job, earlier.params, proposal_id=None)
-        proposal = self._sampler.ask()
-        return self._make_trial(proposal.job, proposal.params, proposal_id=proposal.id)
-
-    def _make_trial(self, job: int, params: dict[str, Any], proposal_id: int | None) -> Trial:
-        """Make a trial of this setting, on the first seed that the setting has not had."""
-        earlier_trials = self._leaderboard.count_trials(make_setting(job, params))
-        return Trial(
-            number=len(self.trials),
-            job=job,
-            params=params,
-            seed=self._seed + earlier_trials,
-            proposal_id=proposal_id,
-        )
+        """Choose the next setting, and give it the first seed that it has not had."""
+        if self._queue:
+            job, params = self._sampler.ask(*self._queue.popleft())
+        elif self._is_time_to_repeat():
+            earlier = self.leaderboard.next_to_repeat()
+            job, params = self._sampler.ask(earlier.job, earlier.params)
+        else:
+            job, params = self._sampler.ask(job=None, given={})
+        earlier_trials = self.leaderboard.count_trials(make_setting(job, params))
+        return Trial(len(self.trials), job, params, seed=self.spec.seed + earlier_trials)
 
     def _add(self, trial: Trial) -> None:
         """Add `trial` to the study, and open its MLflow run."""
@@ -259,18 +228,26 @@ class Study:
         tags = {"kind": "trial", "trial": trial.number, "method": job.short_name}
         trial.run = self.record.child(f"{job.title}-trial-{trial.number}", logged_params, tags)
         self.trials.append(trial)
-        self._leaderboard.add_trial(trial)
+        self.leaderboard.add_trial(trial)
+
+    def _add_report(self, trial: Trial, report: FitReport) -> None:
+        may_stop = self.spec.may_stop_at(trial.job, report.epoch)
+        trial.add_report(report, self.spec.objective, may_stop)
+        # A method that does not train in steps has no curve to record.
+        if report.scores and report.step > 0:
+            self._sampler.report(trial)
+        if report.checkpoint:
+            self._save(trial, report.checkpoint)
 
     def _save(self, trial: Trial, checkpoint: Checkpoint | None = None) -> None:
         """Save `trial`, and any checkpoint of it, in the store."""
         # Its metrics are sent first, because work that the store holds is never done again.
         trial.run.flush()
-        self._store.save_trial(trial, self._seconds_used(), checkpoint)
+        trial.study_seconds = self._seconds_used()
+        self._store.save_trial(trial, self._sampler.snapshot(trial), checkpoint)
 
     def _restore(self, trial: Trial) -> None:
         """Add a trial from the store to the study, as though it had just ended."""
-        if trial.proposal_id is not None:
-            trial.proposal_id = self._sampler.register(trial.job, trial.params).id
         self._add(trial)
         if trial.state is None:
             trial.state = "stopped"
@@ -278,54 +255,80 @@ class Study:
         if trial.state != "stopped":
             trial.run.log(trial.scores, trial.step)
         trial.run.end(trial.state, trial.trace or None)
+        self._elect_voters(trial)
         self._record_outcome(trial)
 
     def _end(self, key: str, state: State) -> None:
         """End the running trial `key` in `state`."""
         trial = self._running.pop(key)
         trial.state = state
+        if state != "stopped":
+            self._sampler.tell(trial)
+            if trial.epoch is not None:
+                trial.run.log({f"best/{name}": v for name, v in trial.counted_scores.items()})
+                trial.run.tag({"best_epoch": trial.epoch})
+        self._elect_voters(trial)
         self._save(trial)
         trial.run.end(state, trial.trace or None)
         self._record_outcome(trial)
-        self._leaderboard.update_ranking()
+        self.leaderboard.update_ranking()
         self.on_change(trial)
 
     def _record_outcome(self, trial: Trial) -> None:
-        """Tell the sampler and the leaderboard how `trial` ended, or queue it if it was stopped."""
+        """Tell the leaderboard how `trial` ended, or queue it if it was stopped."""
         if trial.state == "stopped":
             self._interrupted.append(trial)
             return
-        if trial.proposal_id is not None:
-            value = None if trial.state == "failed" else trial.value
-            self._sampler.tell(trial.proposal_id, value, pruned=trial.state == "pruned")
-        if trial.state == "finished":
-            self._finished.append(trial)
-        self._leaderboard.add_result(trial)
+        self._has_finished_trial |= trial.state == "finished"
+        self.leaderboard.add_result(trial)
+
+    def _elect_voters(self, trial: Trial) -> None:
+        """Keep the clusters of a trial that has ended, if it is among the best. Drop the rest."""
+        if trial.state == "stopped" or trial.labels is None:
+            return
+        if trial.state == "failed":
+            unelected = [trial]
+        else:
+            ranked = sorted([*self.voters, trial], key=lambda one: (-one.value, one.number))
+            self.voters, unelected = ranked[:N_VOTERS], ranked[N_VOTERS:]
+        for one in unelected:
+            one.labels = None
+            self._store.delete_labels(one.number)
 
     def _should_prune(self, trial: Trial) -> bool:
         """Return whether to stop `trial` early."""
         is_default = trial.number < len(self.jobs)
-        is_repeat = trial.seed != self._seed
-        # These always run to the end, because the ranking compares their means.
-        if is_default or is_repeat:
+        is_repeat = trial.seed != self.spec.seed
+        # A default is what the rest must beat, and the ranking compares the means of repeats.
+        if is_default or is_repeat or not trial.curve or self.spec.pruner == "none":
             return False
+        if self.spec.pruner != "default":
+            return self._sampler.should_prune(trial)
         # Methods learn at different paces, so a curve is compared only with its own method's.
-        finished_curves = [other.curve for other in self._finished if other.job == trial.job]
-        return should_prune(trial.curve, finished_curves)
+        finished = [
+            other.curve
+            for other in self.trials
+            if other.state == "finished" and other.job == trial.job
+        ]
+        return should_prune(trial.curve, finished)
 
     def _is_time_to_repeat(self) -> bool:
         """Return whether the study has explored enough, and should repeat its best settings."""
+        if self.leaderboard.leader is None:
+            return False
+        if math.isfinite(self.spec.n_settings):
+            return self._sampler.coverage.is_complete
         n_started = len(self.trials)
         further_defaults = len(self.jobs) - 1
-        if self.leader is None or n_started < MIN_EXPLORATION_TRIALS + further_defaults:
+        if n_started < MIN_EXPLORATION_TRIALS + further_defaults:
             return False
-        share_used = max(n_started / self.budget.trials, self._share_of_time_used())
+        share_used = max(n_started / self.spec.budget.trials, self._share_of_time_used())
         return share_used >= EXPLORATION_SHARE
 
     def _has_given_up(self) -> bool:
         """Return whether a study with no limit on its trials has had only failures for too long."""
-        unlimited = math.isinf(self.budget.trials)
-        return unlimited and not self._finished and self.n_ended >= GIVE_UP_AFTER_TRIALS
+        unlimited = math.isinf(self.spec.budget.trials)
+        return unlimited and not self._has_finished_trial and self.n_ended >= GIVE_UP_AFTER_TRIALS
 
     def _seconds_used(self) -> float:
         """Return how long the study has run, including the time before it was resumed."""
@@ -333,4 +336,4 @@ class Study:
 
     def _share_of_time_used(self) -> float:
         """Return the share of the time budget that is used, which is 0 if there is none."""
-        return self._seconds_used() / self.budget.seconds
+        return self._seconds_used() / self.spec.budget.seconds

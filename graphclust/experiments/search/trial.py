@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
+from graphclust.core.graph import Labels
 from graphclust.experiments.backend.messages import error_message
 from graphclust.experiments.fit.runner import FitReport
-from graphclust.experiments.search.objective import Objective
+from graphclust.objectives import Objective
 from graphclust.tracking.runs import Run, State
 
 # The index of a job followed by the values of its searched parameters, for use as a key.
 type Setting = tuple[Any, ...]
+
+# The parameter of an iterative method that ends its training.
+EPOCHS = "epochs"
 
 
 def make_setting(job: int, params: Mapping[str, Any]) -> Setting:
@@ -22,8 +26,8 @@ def make_setting(job: int, params: Mapping[str, Any]) -> Setting:
 class Trial:
     """One fit of a study: one setting on one seed.
 
-    The names of these fields are the keys of a trial's file in a study folder, except as `to_json`
-    says. Renaming one would make existing studies unreadable.
+    The names of these fields, but for the last two, are stored with each trial. Renaming one would
+    make existing studies unreadable.
 
     Attributes
     ----------
@@ -35,18 +39,24 @@ class Trial:
         The values of the searched parameters.
     seed : int
         The estimator's ``random_state``.
-    proposal_id : int or None
-        The sampler's id for this setting, or None if the study itself chose to repeat a setting.
     state : str or None
         ``finished``, ``pruned``, ``failed`` or ``stopped``; None while the trial runs.
     step, fraction, fit_seconds
         The steps taken, the fraction done and the time spent, as of the last report.
-    curve : list of tuple
-        The fraction done and the objective's signed value, at each report that had scores.
     scores : dict
         The last value of each metric.
+    epoch : int or None
+        The epoch at which the trial was best, or None if it is judged by its last scores.
+    counted_scores : dict
+        The scores that the trial is judged by.
+    curve : list of tuple
+        At each report that had scores, the fraction done and the value that counted then.
     trace : str
         The traceback, if the trial failed.
+    study_seconds : float
+        The time that the study had used when the trial was last saved.
+    labels : ndarray or None
+        The clusters that `counted_scores` are of, for as long as they may get a vote.
     run : Run
         The trial's MLflow run.
     """
@@ -55,19 +65,22 @@ class Trial:
     job: int
     params: dict[str, Any]
     seed: int
-    proposal_id: int | None
     state: State | None = None
     step: int = 0
     fraction: float = 0.0
-    curve: list[tuple[float, float]] = field(default_factory=list)
-    scores: dict[str, float] = field(default_factory=dict)
     fit_seconds: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+    epoch: int | None = None
+    counted_scores: dict[str, float] = field(default_factory=dict)
+    curve: list[tuple[float, float]] = field(default_factory=list)
     trace: str = ""
+    study_seconds: float = 0.0
+    labels: Labels | None = field(default=None, repr=False)
     run: Run = field(default_factory=Run)
 
     @property
     def value(self) -> float:
-        """The objective's last value, signed so that higher is better."""
+        """The first objective's value that counts, signed so that higher is better."""
         _, value = self.curve[-1]
         return value
 
@@ -81,30 +94,34 @@ class Trial:
         """The key that this trial shares with its repeats on other seeds."""
         return make_setting(self.job, self.params)
 
-    def add_report(self, report: FitReport, objective: Objective) -> None:
-        """Bring the trial and its MLflow run up to date with a report from its worker."""
+    @property
+    def best_params(self) -> dict[str, Any]:
+        """The parameters with which a fit ends where this trial was best."""
+        return self.params if self.epoch is None else self.params | {EPOCHS: self.epoch}
+
+    def add_report(self, report: FitReport, objective: Objective, may_stop: bool) -> None:
+        """Bring the trial and its MLflow run up to date with a report from its worker.
+
+        `may_stop` says whether a fit could be told to end at the report's epoch.
+        """
         report.log_to(self.run)
         self.step = report.step
         self.fraction = report.fraction
         self.fit_seconds = report.fit_seconds
-        if report.scores:
-            self.scores = report.scores
-            # A trial that restarts from a checkpoint goes over the end of its curve again.
-            self.curve = [
-                (fraction, value) for fraction, value in self.curve if fraction < report.fraction
-            ]
-            self.curve.append((report.fraction, objective.signed_value(report.scores)))
+        if not report.scores:
+            return
+        self.scores = report.scores
+        if self.epoch is None or (
+            (may_stop or report.final)
+            and objective.signed_value(report.scores) >= objective.signed_value(self.counted_scores)
+        ):
+            self.epoch = report.epoch if may_stop and not report.final else None
+            self.counted_scores = report.scores
+            self.labels = report.labels
+        # A trial that restarts from a checkpoint goes over the end of its curve again.
+        self.curve = [point for point in self.curve if point[0] < report.fraction]
+        self.curve.append((report.fraction, objective.signed_value(self.counted_scores)))
 
     def to_json(self) -> dict[str, Any]:
-        """Return the fields to store. `run` is left out, and `proposal_id` is called ``ticket``."""
-        stored = dict(vars(self))
-        del stored["run"]
-        stored["ticket"] = stored.pop("proposal_id")
-        return stored
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        """Rebuild a trial, without its MLflow run, from what `to_json` returned."""
-        fields = dict(stored)
-        fields["proposal_id"] = fields.pop("ticket")
-        return cls(**fields)
+        """Return the fields to store, which are keyword arguments that rebuild the trial."""
+        return {name: value for name, value in vars(self).items() if name not in ("labels", "run")}

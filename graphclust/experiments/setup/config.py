@@ -14,6 +14,7 @@ from graphclust.errors import InputError
 from graphclust.experiments.setup.config_files import read_document, write_document
 from graphclust.experiments.setup.durations import parse_duration
 from graphclust.experiments.setup.validation import (
+    Name,
     NamedValues,
     check_keys,
     must,
@@ -31,7 +32,7 @@ AUTO = "auto"
 SEED_LIMIT = 2**31
 
 # From Python, most of these may also be objects such as a class or a graph.
-_TEXT_KEYS_IN_FILES = ("method", "data", "features", "labels", "objective")
+_TEXT_KEYS_IN_FILES = ("method", "data", "features", "labels", "objective", "sampler", "pruner")
 
 
 def _allow_auto(value: Any, validate_number: Callable[[Any], int]) -> int | str:
@@ -73,7 +74,11 @@ class Config:
     trials: PositiveInt | None = None
     time_budget: Seconds | None = None
     trial_timeout: Seconds | None = None
-    objective: Annotated[str, must("be text")] | None = None
+    objective: Any = None
+    sampler: Any = None
+    pruner: Any = None
+    warm_start: Name | None = None
+    used_labels: Annotated[bool, must("be true or false")] | None = None
     gpus: NonNegativeInt | None = None
     space: NamedValues = field(default_factory=dict)
 

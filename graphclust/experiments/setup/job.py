@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from graphclust.core.clusterer import JOB_PARAMS, Clusterer
@@ -12,7 +11,8 @@ from graphclust.data import Dataset
 from graphclust.errors import InputError, TrialError, unknown
 from graphclust.experiments.setup.config import AUTO, Config
 from graphclust.metrics import SCORE_VERSION
-from graphclust.registry import short_name
+from graphclust.objectives import Objective
+from graphclust.registry import short_name, with_absolute_path
 from graphclust.selection import Count
 
 # Every estimator has these parameters, and a user sets them with options of their own.
@@ -46,6 +46,12 @@ class Job:
         The evidence for k, if it was chosen from the graph.
     score_version : int
         The version of ``score`` that fits are scored by. Only a resumed study has an earlier one.
+    objectives : tuple of Objective
+        What a search compares this job's fits by. Each fit measures them with its other scores.
+    used_labels : bool
+        Whether the true labels have a part in choosing the parameters.
+    on_other_data : tuple of Job
+        The method on any further datasets that a study tunes one setting for. See `parts`.
     """
 
     name: str
@@ -57,6 +63,14 @@ class Job:
     device: str = "auto"
     count: Count | None = None
     score_version: int = SCORE_VERSION
+    objectives: tuple[Objective, ...] = ()
+    used_labels: bool = False
+    on_other_data: tuple["Job", ...] = ()
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """This job's dataset, and any further ones."""
+        return [job.dataset for job in (self, *self.on_other_data)]
 
     @property
     def short_name(self) -> str:
@@ -66,10 +80,7 @@ class Job:
     @property
     def portable_name(self) -> str:
         """The method's name with the absolute path of any file, so that it works in any folder."""
-        file, colon, class_name = self.name.rpartition(":")
-        if not colon:
-            return self.name
-        return f"{Path(file).expanduser().resolve()}:{class_name}"
+        return with_absolute_path(self.name)
 
     @property
     def k_description(self) -> str:
@@ -86,6 +97,20 @@ class Job:
     def title(self) -> str:
         """The name of this job's runs in MLflow."""
         return f"{self.short_name}-{self.dataset.name}"
+
+    def parts(self) -> list["Job"]:
+        """Return a job for each dataset, with its own k and with everything else of this one."""
+        return [
+            replace(
+                self,
+                dataset=job.dataset,
+                k=job.k,
+                k_source=job.k_source,
+                count=job.count,
+                on_other_data=(),
+            )
+            for job in (self, *self.on_other_data)
+        ]
 
     def with_params(self, params: Mapping[str, Any]) -> "Job":
         """Return a copy in which `params`, once checked, override this job's parameters."""
@@ -139,6 +164,7 @@ class Job:
             params=self.params,
             seed=seed,
             seeds=seeds,
+            used_labels=self.used_labels or None,
         )
 
     def logged_params(self, **more: Any) -> dict[str, Any]:
@@ -146,7 +172,8 @@ class Job:
 
         A parameter of the method gets the prefix ``param.`` if one of the others has its name.
         """
-        settings = {"method": self.name, "data": self.dataset.name, "k": self.k, **more}
+        data = ", ".join(dataset.name for dataset in self.datasets)
+        settings = {"method": self.name, "data": data, "k": self.k, **more}
         logged = dict(settings)
         for name, value in self.params.items():
             key = f"param.{name}" if name in settings else name
@@ -162,7 +189,7 @@ class Job:
             "dataset_fingerprint": self.dataset.graph.fingerprint,
             "k_source": self.k_source,
             "score_version": self.score_version,
-            "used_labels": False,
+            "used_labels": self.used_labels,
             **more,
         }
 

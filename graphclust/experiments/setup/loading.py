@@ -1,6 +1,10 @@
 """Loading the methods and the data that a config names, as jobs."""
 
-from graphclust.data import load
+from dataclasses import replace
+from os import PathLike
+
+from graphclust.core.graph import Graph
+from graphclust.data import Dataset, load
 from graphclust.errors import InputError
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.setup.config import Config, as_list
@@ -26,7 +30,7 @@ def load_jobs(config: Config, console: Console) -> list[Job]:
     for (name, method), params in zip(methods, params_by_method, strict=True):
         job = make_job(name, method, dataset, config.k)
         job.check_features()
-        jobs.append(job.with_params(params))
+        jobs.append(replace(job, used_labels=bool(config.used_labels)).with_params(params))
     return jobs
 
 
@@ -35,3 +39,17 @@ def load_job(config: Config, console: Console) -> Job:
     if len(as_list(config.method)) > 1:
         raise InputError("Give one method here. `graphclust bench` and `tune` take several.")
     return load_jobs(config, console)[0]
+
+
+def split_by_dataset(config: Config) -> list[Config]:
+    """Return a config for each dataset, if the config's data is a list of several."""
+    sources = as_list(config.data)
+    # A list of anything else, such as pairs of nodes, is a single graph.
+    if not sources or not all(isinstance(one, str | PathLike | Dataset | Graph) for one in sources):
+        return [config]
+    if len(sources) > 1 and (config.features is not None or config.labels is not None):
+        raise InputError(
+            "--features and --labels belong to one graph. To tune on several, give files that "
+            "hold their own, or in Python a list of what `load` returns."
+        )
+    return [replace(config, data=source) for source in sources]

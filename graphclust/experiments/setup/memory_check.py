@@ -24,9 +24,12 @@ FALLBACK_K = 2
 
 def bytes_needed(job: Job) -> float:
     """Estimate the peak memory of the fit and its graph, leaving out `BASE_BYTES`."""
-    graph = job.dataset.graph
-    fit_bytes = job.estimator(seed=0).peak_memory(graph)
-    return fit_bytes + graph.feature_bytes + BYTES_PER_EDGE * graph.n_edges
+    total = 0.0
+    for part in job.parts():
+        graph = part.dataset.graph
+        fit_bytes = part.estimator(seed=0).peak_memory(graph)
+        total += fit_bytes + graph.feature_bytes + BYTES_PER_EDGE * graph.n_edges
+    return total
 
 
 def check_memory(job: Job, machines: Sequence[Machine]) -> None:

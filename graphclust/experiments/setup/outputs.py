@@ -1,14 +1,20 @@
 """The files that a run or study was asked to write."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
+import pandas as pd
+
+from graphclust.data import Dataset
 from graphclust.data.writing import TABLES, check_contents, check_output, write_graphml, write_table
 from graphclust.errors import InputError
+from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.run import RunResult
 from graphclust.experiments.setup.job import Job
 
-_TABLES_OF_EVERY_METHOD = ("assignments", "changes")
+_TABLES_OF_EVERY_METHOD = ("assignments", "changes", "consensus")
+_TABLES_OF_CLUSTERS = ("assignments", "consensus")
 _NODE_ID_COLUMNS = ("node", "source", "target")
 
 
@@ -19,7 +25,7 @@ class Outputs:
     ----------
     **requested : path or None
         Where to write each table. A keyword is the name of the `RunResult` method that returns the
-        table, such as ``assignments`` or ``embedding``.
+        table, such as ``assignments`` or ``embedding``, or else ``consensus``.
 
     Attributes
     ----------
@@ -31,7 +37,7 @@ class Outputs:
         self.paths: dict[str, Path] = {}
         for table, path in requested.items():
             if path is not None:
-                suffixes = (*TABLES, ".graphml") if table == "assignments" else TABLES
+                suffixes = (*TABLES, ".graphml") if table in _TABLES_OF_CLUSTERS else TABLES
                 self.paths[table] = check_output(path, suffixes)
         if len(set(self.paths.values())) < len(self.paths):
             raise InputError("Two outputs have the same file. Give each its own.")
@@ -40,6 +46,11 @@ class Outputs:
         """Refuse a table that one of `jobs` does not provide, or that its file cannot hold."""
         for job in jobs:
             dataset = job.dataset
+            if self.paths and job.on_other_data:
+                raise InputError(
+                    "An output file holds one dataset's nodes, and this study has several. Write "
+                    "each one's with the `run` command that the study prints."
+                )
             for table, path in self.paths.items():
                 if table not in _TABLES_OF_EVERY_METHOD and table not in job.method.provides:
                     raise InputError(f"Cannot write {path}: {job.name} gives no {table}.")
@@ -53,12 +64,25 @@ class Outputs:
     def write(self, result: RunResult) -> None:
         """Write each requested table of `result`, in the format that its suffix names."""
         for table, path in self.paths.items():
-            frame = getattr(result, table)()
-            id_columns = [column for column in _NODE_ID_COLUMNS if column in frame]
-            if path.suffix.lower() == ".graphml":
-                write_graphml(frame, result.dataset.graph.adjacency, path)
-            elif table == "assignments":
+            if table != "consensus":
                 # In a workbook, sheets that describe the clusters follow the assignments.
-                write_table(frame, path, id_columns, result.sheets)
-            else:
-                write_table(frame, path, id_columns)
+                sheets = result.sheets if table == "assignments" else dict
+                _write(getattr(result, table)(), result.dataset, path, sheets)
+
+    def write_consensus(self, consensus: Consensus) -> None:
+        """Write a study's consensus, if that was requested."""
+        if "consensus" in self.paths:
+            _write(consensus.assignments(), consensus.dataset, self.paths["consensus"], dict)
+
+
+def _write(
+    frame: pd.DataFrame,
+    dataset: Dataset,
+    path: Path,
+    more_sheets: Callable[[], dict[str, pd.DataFrame]],
+) -> None:
+    if path.suffix.lower() == ".graphml":
+        write_graphml(frame, dataset.graph.adjacency, path)
+    else:
+        id_columns = [column for column in _NODE_ID_COLUMNS if column in frame]
+        write_table(frame, path, id_columns, more_sheets)

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from graphclust.core.graph import Labels
 from graphclust.data import Dataset
 from graphclust.data.previous import read_previous
 from graphclust.errors import InputError
-from graphclust.selection.ranking import overlap
+from graphclust.selection.ranking import matched_numbers
 
 # What can happen to a node between two runs.
 CHANGES = ("stayed", "moved", "new", "departed")
@@ -60,24 +59,10 @@ class Previous:
     def numbers(self, labels: Labels) -> Labels:
         """Return a new number for each cluster in `labels`, so that most nodes keep their number.
 
-        Current clusters are matched one to one with earlier ones, to maximise the nodes that they
-        share. A cluster with no match gets a number that the earlier run did not use.
+        A cluster that matches no earlier one gets a number that the earlier run did not use.
         """
-        earlier_labels = self.clusters.to_numpy()[self.rows]
-        in_both = (self.rows >= 0) & (earlier_labels >= 0) & (labels >= 0)
-        earlier_numbers, earlier_indices = np.unique(earlier_labels[in_both], return_inverse=True)
-        n_clusters = int(labels.max()) + 1
-        shared_nodes = overlap(labels[in_both], earlier_indices, (n_clusters, len(earlier_numbers)))
-
-        current, earlier = linear_sum_assignment(shared_nodes, maximize=True)
-        is_match = shared_nodes[current, earlier] > 0
-        numbers = np.full(n_clusters, -1)
-        numbers[current[is_match]] = earlier_numbers[earlier[is_match]]
-
-        unmatched = numbers < 0
-        first_unused = self.clusters.max() + 1
-        numbers[unmatched] = first_unused + np.arange(np.count_nonzero(unmatched))
-        return numbers
+        earlier_labels = np.where(self.rows >= 0, self.clusters.to_numpy()[self.rows], -1)
+        return matched_numbers(labels, earlier_labels, first_unused=self.clusters.max() + 1)
 
     def compare(self, ids: Any, labels: Labels) -> pd.DataFrame:
         """Return what happened to each node, given the current `ids` and renumbered `labels`.

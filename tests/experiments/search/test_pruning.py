@@ -33,24 +33,28 @@ def pruned_at(shape, finished):
 QUICK_STARTERS = [curve(flat(level)) for level in (0.5, 0.6, 0.7, 0.8)]
 
 
-def test_a_flat_loser_is_pruned_half_way():
-    assert pruned_at(flat(0.3), QUICK_STARTERS) == 0.5
+def test_a_flat_loser_is_pruned_after_a_fifth():
+    assert pruned_at(flat(0.3), QUICK_STARTERS) == 0.2
 
 
 def test_nothing_is_pruned_on_little_evidence():
-    assert pruned_at(flat(0.0), QUICK_STARTERS[:3]) is None
+    assert pruned_at(flat(0.0), QUICK_STARTERS[:1]) is None
 
 
 @pytest.mark.parametrize(
     "shape",
-    [lambda fraction: 0.9 * fraction, lambda fraction: 0.9 * fraction**2, jump(to=0.9, after=0.45)],
-    ids=["steady", "accelerating", "sudden"],
+    [lambda fraction: 0.9 * fraction, lambda fraction: 0.9 * fraction**0.5, flat(0.8)],
+    ids=["steady", "slowing", "tied"],
 )
-def test_a_slow_starter_survives_among_quick_ones(shape):
+def test_a_trial_that_is_on_course_to_lead_survives(shape):
     assert pruned_at(shape, QUICK_STARTERS) is None
+
+
+def test_a_trial_that_levels_off_below_the_leader_is_pruned_soon_after():
+    assert 0.4 < pruned_at(lambda fraction: min(0.75, 2 * fraction), QUICK_STARTERS) <= 0.55
 
 
 def test_a_late_leader_protects_trials_that_look_like_it():
     late_leader = curve(jump(to=0.9, after=0.8))
-    assert pruned_at(jump(to=0.85, after=0.8), QUICK_STARTERS) == 0.5
+    assert pruned_at(jump(to=0.85, after=0.8), QUICK_STARTERS) == 0.2
     assert pruned_at(jump(to=0.95, after=0.8), [*QUICK_STARTERS, late_leader]) is None

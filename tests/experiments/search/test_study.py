@@ -3,24 +3,21 @@
 Each study searches the toy method's ``ceiling`` from 0 to 1. Its default is 0.5.
 """
 
-import json
 import logging
+from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 
-from graphclust import Float
+from graphclust import InputError
 from graphclust.experiments.backend.messages import FitUpdate
-from graphclust.experiments.fit.console import Console
 from graphclust.experiments.fit.runner import FitReport
+from graphclust.experiments.search.database import TrialDatabase
 from graphclust.experiments.search.importance import parameter_importance
-from graphclust.experiments.search.objective import Objective
 from graphclust.experiments.search.store import StudyFolder
-from graphclust.experiments.search.study import Budget, Study
-from graphclust.experiments.setup.cluster_count import resolve_k
-from graphclust.experiments.setup.config import Config
-from graphclust.experiments.setup.loading import load_job
-from graphclust.tracking.runs import Run
+from graphclust.experiments.search.study import N_VOTERS
+from graphclust.experiments.search.warm_start import warm_started
 
 PEAK = 0.8
 
@@ -33,11 +30,21 @@ def rising(ceiling, seed):
     return ceiling
 
 
-def finished_with(score):
-    report = FitReport(
-        step=1, fraction=1.0, losses={}, scores={"score": score}, fit_seconds=0.0, reused_stages=[]
+def report(score, epoch=40):
+    return FitReport(
+        step=epoch,
+        fraction=epoch / 40,
+        losses={},
+        scores={"score": score},
+        fit_seconds=0.0,
+        reused_stages=[],
+        epoch=epoch,
+        labels=np.array([epoch]),
     )
-    return FitUpdate([report])
+
+
+def finished_with(score):
+    return FitUpdate([report(score)])
 
 
 def ceilings(trials):
@@ -46,24 +53,6 @@ def ceilings(trials):
 
 def distances_from_peak(study):
     return abs(np.array(ceilings(study.trials)) - PEAK)
-
-
-@pytest.fixture
-def make_study(toy, easy):
-    job = resolve_k(load_job(Config(toy("Climb"), easy), Console(quiet=True)))
-
-    def make_study(trials, seed=0, store=None):
-        return Study(
-            jobs=[job],
-            spaces=[{"ceiling": Float(0.0, 1.0)}],
-            objective=Objective("score"),
-            budget=Budget(trials=trials),
-            seed=seed,
-            record=Run(),
-            store=store,
-        )
-
-    return make_study
 
 
 @pytest.fixture
@@ -83,28 +72,20 @@ def search(make_study):
     return search
 
 
-def test_the_search_homes_in_on_the_peak(search):
-    study = search(peaked, trials=40)
+@pytest.mark.parametrize("sampler", ["tpe", "CMA-ES"])
+def test_the_search_homes_in_on_the_peak(search, sampler):
+    study = search(peaked, trials=40, sampler=sampler)
     distances = distances_from_peak(study)
     assert np.median(distances[15:30]) < np.median(distances[:8]) / 2
     assert study.winner().params["ceiling"] == ceilings(study.trials)[distances.argmin()]
 
 
-def test_the_last_quarter_repeats_the_leaders_and_the_default_on_new_seeds(search):
+def test_the_last_quarter_repeats_the_leaders_on_new_seeds(search):
     trials = search(rising, trials=32).trials
     assert {trial.seed for trial in trials[:8]} == {0}
     best_three = sorted(set(ceilings(trials[:24])))[-3:]
-    assert set(ceilings(trials[24:])) == {0.5, *best_three}
+    assert set(ceilings(trials[24:])) == set(best_three)
     assert min(trial.seed for trial in trials[24:]) == 1
-
-
-def test_luck_alone_rarely_unseats_the_default(search):
-    def noisy(ceiling, seed):
-        mean = 0.0 if ceiling == 0.5 else -0.5
-        return np.random.default_rng([int(ceiling * 1e6), seed]).normal(mean)
-
-    winners = [search(noisy, trials=40, seed=seed).winner().number for seed in range(0, 2000, 100)]
-    assert winners.count(0) >= 14
 
 
 def test_a_setting_that_fails_on_some_seeds_cannot_win(search):
@@ -136,25 +117,123 @@ def test_a_tie_goes_to_the_default_even_if_it_ends_last(make_study):
     assert study.winner().number == 0
 
 
-def test_a_trials_file_has_the_keys_of_format_version_1(search):
+@pytest.mark.parametrize(
+    ("options", "epoch", "value"),
+    [
+        ({}, 20, 0.9),
+        ({"params": {"epochs": 40}}, None, 0.4),
+        ({"space": {"epochs": [10, 40]}}, 10, 0.6),
+    ],
+    ids=["free", "fixed", "searched"],
+)
+def test_a_trial_counts_at_its_best_epoch_among_those_allowed(make_study, options, epoch, value):
+    study = make_study(trials=1, **options)
+    study.ask("key")
+    curve = {10: 0.6, 20: 0.9, 30: 0.7, 40: 0.4}
+    study.tell("key", FitUpdate([report(score, epoch) for epoch, score in curve.items()]))
+    winner = study.winner()
+    assert (winner.epoch, winner.value, study.table()["score"][0]) == (epoch, value, value)
+    assert winner.labels.tolist() == [epoch or 40]
+
+
+@pytest.mark.parametrize(
+    "pruner",
+    ["default", "successive-halving", "hyperband", optuna.pruners.MedianPruner(), "none"],
+    ids=["default", "halving", "hyperband", "object", "none"],
+)
+def test_each_pruner_stops_losers_and_not_the_leader(make_study, pruner):
+    study = make_study(trials=20, pruner=pruner, sampler="random")
+    while request := study.ask("key"):
+        for epoch in range(2, 41, 2):
+            if study.tell("key", FitUpdate([report(request.params["ceiling"], epoch)])):
+                break
+    n_pruned = [trial.state for trial in study.trials].count("pruned")
+    assert n_pruned == 0 if pruner == "none" else n_pruned >= 5
+    assert study.winner().params["ceiling"] == max(ceilings(study.trials))
+
+
+def test_only_the_best_trials_keep_their_clusters_also_after_a_resume(search):
+    with StudyFolder.create("s") as store:
+        search(rising, trials=12, store=store)
+        study = search(rising, trials=16, store=store)
+    assert ceilings(study.voters) == sorted(ceilings(study.trials), reverse=True)[:N_VOTERS]
+    kept = {int(path.stem) for path in store.path.glob("*.npy")}
+    assert kept == {trial.number for trial in study.voters}
+
+
+def test_optuna_opens_a_study_wherever_it_is_and_can_queue_settings(search, monkeypatch):
+    monkeypatch.setenv("GRAPHCLUST_STATE", str(Path("50%x {a}? é").resolve()))
+    with StudyFolder.create("s") as store:
+        first = search(peaked, trials=3, store=store)
+        stored = optuna.load_study(**store.optuna)
+        assert stored.best_params == first.winner().params
+        stored.enqueue_trial({"ceiling": PEAK})
+        search(peaked, trials=5, store=store)
+        assert (stored.best_trial.number, stored.best_params) == (3, {"ceiling": PEAK})
+        assert len(stored.trials) == 5
+
+        stored.optimize(lambda trial: 0.0, n_trials=1)
+        with pytest.raises(InputError, match=r"Trial 5 .* another program"):
+            search(peaked, trials=7, store=store)
+
+
+def test_a_crash_while_a_trial_is_saved_leaves_none_of_the_change(make_study, monkeypatch):
+    update = TrialDatabase._update
+
+    def update_and_crash(*arguments):
+        update(*arguments)
+        raise KeyboardInterrupt
+
+    with StudyFolder.create("s") as store:
+        study = make_study(trials=1, store=store)
+        study.ask("key")
+        monkeypatch.setattr(TrialDatabase, "_update", update_and_crash)
+        with pytest.raises(KeyboardInterrupt):
+            study.tell("key", finished_with(0.5))
+        (stored,) = optuna.load_study(**store.optuna).trials
+    assert (stored.state.name, stored.intermediate_values) == ("RUNNING", {})
+    assert stored.user_attrs["graphclust"]["state"] is None
+
+
+def test_a_trials_record_has_the_keys_of_format_version_2(search):
     with StudyFolder.create("s") as store:
         search(rising, trials=1, store=store)
-    stored = json.loads((store.path / "0.json").read_text())
+        stored = optuna.load_study(**store.optuna).trials[0].user_attrs["graphclust"]
     assert stored.pop("study_seconds") >= 0
     assert stored == {
         "number": 0,
         "job": 0,
         "params": {"ceiling": 0.5},
         "seed": 0,
-        "ticket": 0,
         "state": "finished",
-        "step": 1,
+        "step": 40,
         "fraction": 1.0,
-        "curve": [[1.0, 0.5]],
-        "scores": {"score": 0.5},
         "fit_seconds": 0.0,
+        "scores": {"score": 0.5},
+        "epoch": None,
+        "counted_scores": {"score": 0.5},
+        "curve": [[1.0, 0.5]],
         "trace": "",
     }
+
+
+def test_a_warm_start_tries_the_earlier_leaders_after_the_default(search, make_spec, make_study):
+    with StudyFolder.create("s") as store:
+        earlier = search(rising, trials=10, store=store)
+        objectives = [{"name": "score"}]
+        jobs = [{"name": "Climb"}]
+        store.save_description({"jobs": jobs, "objectives": objectives, "used_labels": False})
+    top, *next_best = sorted(ceilings(earlier.trials), reverse=True)
+
+    # The best of them is now out of range.
+    spec = make_spec(space={"ceiling": {"low": 0, "high": (top + next_best[0]) / 2}})
+    study = make_study(spec=warm_started(spec, "s"))
+    asked = [study.ask(str(key)).params["ceiling"] for key in range(4)]
+    assert asked == [0.5, *next_best[:3]]
+    with pytest.raises(InputError, match="is of Climb"):
+        warm_started(make_spec("ssgc"), "s")
+    with pytest.raises(InputError, match="Did you mean 's'"):
+        warm_started(spec, "ss")
 
 
 def test_optuna_is_silent_and_keeps_the_host_programs_log_level(search, caplog, monkeypatch):

@@ -1,16 +1,18 @@
-"""A digest of the source code behind a method, so that a bench reuses no cell after an edit."""
+"""Digests of the source code behind a method, so that no result outlives an edit."""
 
 import ast
 import hashlib
+import inspect
 import site
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
 
 import graphclust
 
@@ -22,7 +24,7 @@ if site.USER_SITE:
     _LIBRARY_FOLDERS.append(site.USER_SITE)
 
 
-def source_digest(method: type) -> str:
+def source_digest(method: Any) -> str:
     """Return a digest of the contents of a method's `source_files`.
 
     A class that has no file, as in a notebook, gets a new digest each time.
@@ -30,20 +32,40 @@ def source_digest(method: type) -> str:
     files = source_files(method)
     if not files:
         return uuid.uuid4().hex
+    return _digest(Path(file).read_bytes() for file in files)
+
+
+def own_code_digest(code: Any) -> str | None:
+    """Return a digest of a class's or a function's code, without any of graphclust's framework.
+
+    It is None if there is no source to read, as for a class in a notebook.
+    """
+    if getattr(code, "__module__", "__main__") == "__main__":
+        # The rest of a script changes whenever its author goes from tuning to resuming.
+        try:
+            return _digest([inspect.getsource(code).encode()])
+        except (OSError, TypeError):
+            return None
+    framework = Path(graphclust.__file__).parent
+    files = [Path(file) for file in source_files(code)]
+    own_files = [file for file in files if not file.is_relative_to(framework)]
+    return _digest(file.read_bytes() for file in own_files) if own_files else None
+
+
+def _digest(contents: Iterable[bytes]) -> str:
     # Sorting the contents makes the digest independent of where the files are installed.
-    contents = sorted(Path(file).read_bytes() for file in files)
-    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:DIGEST_LENGTH]
+    return hashlib.sha256(b"\0".join(sorted(contents))).hexdigest()[:DIGEST_LENGTH]
 
 
-def source_files(method: type) -> set[str]:
+def source_files(method: Any) -> set[str]:
     """Return the files that define a class and its bases, and all that those import, at any depth.
 
     Installed libraries are left out, apart from graphclust and the method's own package. The set
-    is empty if the class has no file.
+    is empty if the class has no file. A function will do in place of a class.
     """
     own_packages = {"graphclust", method.__module__.partition(".")[0]}
     pending = []
-    for base in method.__mro__:
+    for base in getattr(method, "__mro__", [method]):
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
         if file and file.endswith(".py") and _is_covered(base.__module__, file, own_packages):
             pending.append((base.__module__, file))

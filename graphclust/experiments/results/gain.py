@@ -1,0 +1,92 @@
+"""What a search gained over the default setting, on seeds that both were fitted on."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from scipy.stats import t as student_t
+
+from graphclust.objectives import Objective
+
+# A gain exceeds the noise if a one-sided paired t-test finds it at this level.
+CONFIDENCE = 0.95
+# The score of one partition differs by less than this between thread counts.
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The search's best setting beside the default one.
+
+    Attributes
+    ----------
+    objective : str
+        The metric that they are compared by.
+    tuned, default : float
+        Its mean over the seeds, for each setting.
+    gain : float
+        How much better the tuned setting is. It is negative if that is worse.
+    noise : float or None
+        The gain that the seeds' luck alone passes once in twenty times. One seed cannot tell.
+    """
+
+    objective: str
+    tuned: float
+    default: float
+    gain: float
+    noise: float | None
+
+    @classmethod
+    def of(cls, objective: Objective, tuned: Sequence[float], default: Sequence[float]) -> Self:
+        """Compare the objective's values for two settings, which are listed by seed."""
+        gains = [objective.signed(own - other) for own, other in zip(tuned, default, strict=True)]
+        noise = None
+        if len(gains) > 1:
+            standard_error = statistics.stdev(gains) / math.sqrt(len(gains))
+            noise = float(student_t.ppf(CONFIDENCE, len(gains) - 1)) * standard_error
+        means = statistics.fmean(tuned), statistics.fmean(default)
+        return cls(objective.name, *means, gain=statistics.fmean(gains), noise=noise)
+
+    @property
+    def tuned_wins(self) -> bool:
+        """Whether the tuned setting is the better one. A tie goes to the default."""
+        return self.gain > TOLERANCE
+
+    @property
+    def exceeds_noise(self) -> bool | None:
+        """Whether the gain is more than luck would give, or None if there was only one seed."""
+        return None if self.noise is None else self.tuned_wins and self.gain > self.noise
+
+    def describe(self) -> str:
+        """Say in a sentence or two which setting won, by how much, and how sure that is."""
+        values = f"{self.objective} {self.tuned:.4f}, against the default's {self.default:.4f}"
+        if abs(self.gain) <= TOLERANCE:
+            return f"The search found nothing better than the default: {values}."
+        if not self.tuned_wins:
+            return (
+                f"The search's best setting has {values}: a loss of {-self.gain:.4f}. "
+                "So the default wins."
+            )
+        if self.noise is None:
+            verdict = "One seed cannot tell that from noise."
+        elif self.exceeds_noise:
+            verdict = f"That exceeds the noise of {self.noise:.4f}."
+        else:
+            verdict = f"That is within the noise of {self.noise:.4f}."
+        return f"The search's best setting has {values}: a gain of {self.gain:.4f}. {verdict}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields and the two verdicts, for JSON."""
+        winner = "tuned" if self.tuned_wins else "default"
+        return asdict(self) | {"exceeds_noise": self.exceeds_noise, "winner": winner}
+
+    def metrics(self) -> dict[str, float]:
+        """Return the figures to log in MLflow."""
+        return {"gain": self.gain} | ({} if self.noise is None else {"gain_noise": self.noise})
+
+    def tags(self) -> dict[str, Any]:
+        """Return the verdicts to log in MLflow."""
+        verdicts = self.to_dict()
+        return {"winner": verdicts["winner"], "gain_exceeds_noise": verdicts["exceeds_noise"]}
