@@ -1,48 +1,50 @@
-"""The NMI of a label-free study's winner, beside that of its default and of its best setting.
+"""What a default, label-free study gains over the default setting, and what it costs.
 
-    GRAPHCLUST_DATA=... python benchmarks/tuning_quality.py METHOD TRIALS DATASET...
+    GRAPHCLUST_DATA=... python benchmarks/tuning_quality.py METHOD DATASET...
 
-A setting's NMI is the mean over its finished trials, in percent.
+Each study is the whole tracked command `graphclust tune METHOD DATASET`. NMI is in percent. Its
+cost is its time over that of one fit of the default setting, as its own final measures that.
 """
 
 import argparse
+import json
+import subprocess
+import tempfile
+import time
 
+from common import GRAPHCLUST
 from recording import record
 
-import graphclust
-
-KEY_COLUMNS = ["Method", "Trials", "Dataset"]
-NMI_COLUMNS = ["Default", "Picked", "Best", "Lost"]
-# A study's first trial has the method's default setting.
-DEFAULT_TRIAL = 0
+KEY_COLUMNS = ["Method", "Dataset"]
+RESULTS = ["default", "best", "consensus"]
+FORMATS = dict.fromkeys(["Default", "Best", "Consensus", "Default fits"], ".1f")
 
 
-def measure(method: str, trials: int, dataset: str) -> dict:
+def measure(method: str, dataset: str) -> dict:
     """Run one study, and return its row."""
-    study = graphclust.tune(method, dataset, trials=trials, seeds=1, track=False, quiet=True)
-    finished = study.to_frame().query("state == 'finished'")
-    settings = finished.filter(like="params.").astype(str).agg(" ".join, axis=1)
-    nmi_by_trial = 100 * finished["nmi"].groupby(settings).transform("mean")
-    picked = nmi_by_trial[study.best_trial]
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        command = [*GRAPHCLUST, "tune", method, dataset, "--json"]
+        study = json.loads(subprocess.check_output(command, cwd=folder))
+        seconds = time.perf_counter() - start
     return {
         "Method": method,
-        "Trials": trials,
         "Dataset": dataset,
-        "Default": nmi_by_trial[DEFAULT_TRIAL],
-        "Picked": picked,
-        "Best": nmi_by_trial.max(),
-        "Lost": nmi_by_trial.max() - picked,
+        **{result.title(): 100 * study[result]["metrics"]["nmi"] for result in RESULTS},
+        "Winner": study["comparison"]["winner"],
+        "Seconds": seconds,
+        "Default fits": seconds / study["default"]["fit_seconds"],
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("method")
-    parser.add_argument("trials", type=int)
     parser.add_argument("datasets", nargs="+")
     arguments = parser.parse_args()
-    rows = [measure(arguments.method, arguments.trials, name) for name in arguments.datasets]
-    record("tuning-quality", rows, formats=dict.fromkeys(NMI_COLUMNS, ".1f"), keys=KEY_COLUMNS)
+    for dataset in arguments.datasets:
+        row = measure(arguments.method, dataset)
+        record("tuning-quality", [row], formats=FORMATS, keys=KEY_COLUMNS)
 
 
 if __name__ == "__main__":

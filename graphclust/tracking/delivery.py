@@ -102,12 +102,11 @@ class ExperimentClient:
         run_id = self._require_run_id(key)
         if start and start["dataset"]:
             self._log_dataset(run_id, start["dataset"])
-        self._client.log_batch(
-            run_id,
-            metrics=[Metric(*fields) for fields in update.get("metrics", ())],
-            params=[Param(name, value) for name, value in update.get("params", {}).items()],
-            tags=[RunTag(name, value) for name, value in update.get("tags", {}).items()],
-        )
+        metrics = [Metric(*fields) for fields in update.get("metrics", ())]
+        params = [Param(name, value) for name, value in update.get("params", {}).items()]
+        tags = [RunTag(name, value) for name, value in update.get("tags", {}).items()]
+        if metrics or params or tags:
+            self._client.log_batch(run_id, metrics=metrics, params=params, tags=tags)
         if artifact:
             self._client.log_artifact(run_id, str(artifact))
         if update.get("status") == "RUNNING":

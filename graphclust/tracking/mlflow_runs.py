@@ -153,6 +153,7 @@ class MlflowRun(Run):
         # The last (step, value) of each metric.
         self._last_points: dict[str, tuple[int, float]] = {}
         self._end_state: str | None = None
+        self._state_tag: str | None = None
 
         adopted = tracker.adopted.pop(self._key, None)
         if adopted is None:
@@ -194,6 +195,7 @@ class MlflowRun(Run):
     def tag(self, tags: Mapping[str, Any]) -> None:
         """Buffer the tags, as text without credentials."""
         self._buffered_tags |= _as_text(tags)
+        self._state_tag = tags.get("state", self._state_tag)
 
     def rename(self, name: str) -> None:
         """Change the run's name, and the digest that it is looked up by."""
@@ -213,7 +215,8 @@ class MlflowRun(Run):
         if state == self._end_state:
             self.flush()
             return
-        self.tag({"state": state})
+        if state != self._state_tag:
+            self.tag({"state": state})
         if trace is not None:
             text = without_credentials(trace)
             last_line = text.strip().splitlines()[-1]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.clusterer import Clusterer
@@ -60,7 +60,8 @@ class FitReport:
     checkpoint: Checkpoint | None = None
     assessment: Assessment | None = None
     epoch: int | None = None
-    labels: Labels | None = None
+    # Tune formats every result for its debug log, and printing an array is slow.
+    labels: Labels | None = field(default=None, repr=False)
 
     @property
     def final(self) -> bool:

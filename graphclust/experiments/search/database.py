@@ -81,12 +81,12 @@ class TrialDatabase:
 
     def _add(self, trial: FrozenTrial) -> None:
         trial_id = self._storage.create_new_trial(self._study_id, trial)
-        if self._storage.get_trial_number_from_id(trial_id) != trial.number:
+        if trial_id != self._trial_id(trial.number):
             raise GraphclustError(f"Another program has added a trial to {self._path}.")
 
     def _update(self, stored: FrozenTrial, trial: FrozenTrial) -> None:
         storage = self._storage
-        trial_id = storage.get_trial_id_from_study_id_trial_number(self._study_id, trial.number)
+        trial_id = self._trial_id(trial.number)
         if stored.state == TrialState.WAITING:
             storage.set_trial_state_values(trial_id, TrialState.RUNNING)
             for name, form in trial.distributions.items():
@@ -101,6 +101,9 @@ class TrialDatabase:
             storage.set_trial_user_attr(trial_id, key, attribute)
         if trial.state.is_finished():
             storage.set_trial_state_values(trial_id, trial.state, trial.values)
+
+    def _trial_id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
 
     @contextmanager
     def _one_transaction(self) -> Iterator[None]:

@@ -268,6 +268,8 @@ class Study:
                 trial.run.log({f"best/{name}": v for name, v in trial.counted_scores.items()})
                 trial.run.tag({"best_epoch": trial.epoch})
         self._elect_voters(trial)
+        # The tag then goes to MLflow along with the last metrics, which saves a request.
+        trial.run.tag({"state": state})
         self._save(trial)
         trial.run.end(state, trial.trace or None)
         self._record_outcome(trial)
