@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import graphclust
+from graphclust.experiments.setup.config import as_list
 from graphclust.metrics import label_scores
 
 pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
@@ -175,6 +176,7 @@ def test_two_objectives_give_a_pareto_front(toy, cli, cli_json):
         "def many(graph, labels): return labels.max()\n"
         "def near_three(graph, labels): return -abs(labels.max() + 1 - 3)\n"
     )
+    assert as_list("aims.py:many,time") == ["aims.py:many", "time"]
     objectives = "aims.py:near_three,aims.py:many"
     study = cli_json("tune", toy("Deal"), "--objective", objectives, "--name", "s", "--seeds", 1)
     assert [point["params"]["hands"] for point in study["pareto"]] == [3, 4, 5]

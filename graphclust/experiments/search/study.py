@@ -141,6 +141,9 @@ class Study:
             self._add(trial)
         self._running[key] = trial
         checkpoint = self._store.load_checkpoint(trial.number)
+        if checkpoint is None:
+            # The trial starts from the beginning, so no epoch of an earlier attempt counts.
+            trial.epoch = None
         return FitRequest(trial.job, trial.params, trial.seed, ("labels",), start=checkpoint)
 
     @uninterrupted()
@@ -316,7 +319,8 @@ class Study:
 
     def _is_time_to_repeat(self) -> bool:
         """Return whether the study has explored enough, and should repeat its best settings."""
-        if self.leaderboard.leader is None:
+        # The user's own sampler has the whole of the budget.
+        if self.leaderboard.leader is None or not isinstance(self.spec.sampler, str):
             return False
         if math.isfinite(self.spec.n_settings):
             return self._sampler.coverage.is_complete

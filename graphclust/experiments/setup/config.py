@@ -161,9 +161,10 @@ def as_list(value: Any) -> list[Any]:
 
 def _names_a_file(text: str) -> bool:
     """Return whether `text` is an existing path, alone or as in ``file.py:Class``."""
-    before_colon = text.rpartition(":")[0]
+    before_colon, _, member = text.rpartition(":")
     # Unlike Path.exists, this is false for empty text and for text too long to be a path.
-    return os.path.exists(text) or os.path.exists(before_colon)  # noqa: PTH110
+    exists = os.path.exists
+    return exists(text) or (exists(before_colon) and "," not in member)
 
 
 def _from_document(document: dict[str, Any]) -> Config:
