@@ -145,6 +145,20 @@ def test_the_best_epoch_counts_and_the_command_stops_there(toy, cli, cli_json):
             assert part in text
 
 
+@pytest.mark.parametrize("objective", ["score", "nmi"])
+def test_a_gain_in_score_alone_needs_the_support_of_the_consensus(toy, monkeypatch, objective):
+    def side_with_the_default(graph, partitions, k):
+        _, default, *_ = partitions
+        return np.eye(k)[default]
+
+    monkeypatch.setattr("graphclust.experiments.search.voting.refined_vote", side_with_the_default)
+    study = graphclust.tune(toy("Overfit"), trials=1, seeds=1, objective=objective, track=False)
+    assert study.comparison.gain > 0
+    is_overruled = objective == "score"
+    assert (study.best is study.default) == is_overruled
+    assert ("agrees less with the consensus" in study.comparison.describe()) == is_overruled
+
+
 def test_a_function_is_an_objective_and_fails_only_the_trials_that_it_cannot_judge(toy, easy):
     @graphclust.objective(direction="minimize")
     def parts(graph, labels):

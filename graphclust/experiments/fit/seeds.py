@@ -45,7 +45,7 @@ def fit_seeds(
         The losses of every step. It is empty if the method reports none.
     """
     if fit is None:
-        fit = _fit_in_this_process(job)
+        fit = fit_in_this_process(job)
     final_reports: dict[int, FitReport] = {}
     curves: LossCurves = {}
     best_estimator: Clusterer | None = None
@@ -93,13 +93,13 @@ def fit_seeds(
     return result, curves
 
 
-def _fit_in_this_process(job: Job) -> Fit:
+def fit_in_this_process(job: Job, with_labels: bool = False) -> Fit:
     """Return a `Fit` whose seeds share one runner, so that the scorer is prepared once."""
     runner = TrialRunner(job.dataset, job.score_version)
 
     def fit(seed: int) -> tuple[Clusterer, Iterable[FitReport]]:
         estimator = job.estimator(seed)
-        return estimator, runner.reports(estimator, job.objectives)
+        return estimator, runner.reports(estimator, job.objectives, with_labels=with_labels)
 
     return fit
 

@@ -30,6 +30,8 @@ class Comparison:
         How much better the tuned setting is. It is negative if that is worse.
     noise : float or None
         The gain that the seeds' luck alone passes once in twenty times. One seed cannot tell.
+    tuned_agreement, default_agreement : float or None
+        Each setting's mean NMI with the study's consensus, if the gain had to be confirmed by it.
     """
 
     objective: str
@@ -37,6 +39,8 @@ class Comparison:
     default: float
     gain: float
     noise: float | None
+    tuned_agreement: float | None = None
+    default_agreement: float | None = None
 
     @classmethod
     def of(cls, objective: Objective, tuned: Sequence[float], default: Sequence[float]) -> Self:
@@ -52,19 +56,26 @@ class Comparison:
     @property
     def tuned_wins(self) -> bool:
         """Whether the tuned setting is the better one. A tie goes to the default."""
-        return self.gain > TOLERANCE
+        return self.gain > TOLERANCE and not self.is_overfitted
+
+    @property
+    def is_overfitted(self) -> bool:
+        """Whether the tuned setting scores higher, and yet is further from the consensus."""
+        if self.tuned_agreement is None or self.default_agreement is None:
+            return False
+        return self.tuned_agreement < self.default_agreement
 
     @property
     def exceeds_noise(self) -> bool | None:
         """Whether the gain is more than luck would give, or None if there was only one seed."""
-        return None if self.noise is None else self.tuned_wins and self.gain > self.noise
+        return None if self.noise is None else self.gain > max(self.noise, TOLERANCE)
 
     def describe(self) -> str:
         """Say in a sentence or two which setting won, by how much, and how sure that is."""
         values = f"{self.objective} {self.tuned:.4f}, against the default's {self.default:.4f}"
         if abs(self.gain) <= TOLERANCE:
             return f"The search found nothing better than the default: {values}."
-        if not self.tuned_wins:
+        if self.gain < 0:
             return (
                 f"The search's best setting has {values}: a loss of {-self.gain:.4f}. "
                 "So the default wins."
@@ -75,6 +86,12 @@ class Comparison:
             verdict = f"That exceeds the noise of {self.noise:.4f}."
         else:
             verdict = f"That is within the noise of {self.noise:.4f}."
+        if self.is_overfitted:
+            verdict += (
+                f" But it agrees less with the consensus (NMI {self.tuned_agreement:.3f}, against "
+                f"{self.default_agreement:.3f}), which is a sign of overfitting the score. So the "
+                "default wins."
+            )
         return f"The search's best setting has {values}: a gain of {self.gain:.4f}. {verdict}"
 
     def to_dict(self) -> dict[str, Any]:

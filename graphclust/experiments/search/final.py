@@ -3,20 +3,20 @@
 import shlex
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphclust.core.progress import report_progress
+from graphclust.core.training import IterativeClusterer
 from graphclust.data.options import as_arguments
 from graphclust.data.writing import write_table
 from graphclust.errors import GraphclustError, InputError, TrialError
 from graphclust.experiments.backend.pool import Pool
 from graphclust.experiments.fit.console import Console
-from graphclust.experiments.fit.seeds import LossCurves, fit_seeds
-from graphclust.experiments.results.consensus import Consensus
+from graphclust.experiments.fit.seeds import LossCurves, fit_in_this_process, fit_seeds
 from graphclust.experiments.results.gain import Comparison
 from graphclust.experiments.results.run import RunResult
 from graphclust.experiments.results.saving import log_scores, save_results
@@ -24,7 +24,7 @@ from graphclust.experiments.results.study import Outcome
 from graphclust.experiments.search.refit import fit_remotely
 from graphclust.experiments.search.study import Study
 from graphclust.experiments.search.trial import Trial
-from graphclust.experiments.search.voting import form_consensus
+from graphclust.experiments.search.voting import Vote
 from graphclust.experiments.setup.job import Job
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.registry import is_method
@@ -59,6 +59,11 @@ class _Refit:
             for seed in results[0].fits
         ]
 
+    def agreement(self, votes: Sequence[Vote]) -> float:
+        """Return how far the fits agree with the votes, as a mean over the datasets."""
+        pairs = zip(votes, self.by_dataset, strict=True)
+        return statistics.fmean(vote.agreement(fits.result) for vote, fits in pairs)
+
 
 class Verdict(NamedTuple):
     """What `Final.run` returns, which `TuneResult` describes."""
@@ -89,15 +94,15 @@ class Final:
         return range(first, first + self.study.spec.refit_seeds)
 
     def run(self) -> Verdict:
-        """Refit both settings, save the better one as the study's result, and take the vote."""
+        """Refit both settings, take the vote, and save the better one as the study's result."""
         tuned, default = self._refit_both()
-        comparison = None
         best = tuned or default
         assert best is not None
+        refits = [best] if default is None or default is best else [best, default]
+        votes = [self._vote(refits, index) for index in range(len(best.by_dataset))]
+        comparison = None
         if tuned is not None and default is not None:
-            objective = self.study.spec.objective
-            values = tuned.values(objective.name), default.values(objective.name)
-            comparison = Comparison.of(objective, *values)
+            comparison = self._compare(tuned, default, votes)
             best = tuned if comparison.tuned_wins else default
             self.study.record.log(comparison.metrics())
             self.study.record.tag(comparison.tags())
@@ -107,14 +112,12 @@ class Final:
         if tuned is not None and tuned is not best:
             self._save_loser(tuned, kind="rejected")
         self._save_best(best)
-        refits = [refit for refit in (tuned, default) if refit is not None]
         outcomes = []
         for index, fits in enumerate(best.by_dataset):
-            others = [refit.by_dataset[index].result for refit in refits if refit is not best]
             outcome = Outcome(
                 best=fits.result,
                 default=None if default is None else default.by_dataset[index].result,
-                consensus=self._vote(fits, index, others),
+                consensus=votes[index].as_consensus(fits.result),
                 command=self._command(best, fits.job),
             )
             self._save_outcome(outcome, fits.job)
@@ -169,7 +172,10 @@ class Final:
             name = self._run_name(job, "refit")
             with self.tracker.start(name, logged_params, self.tags(job, "refit"), key) as run:
                 # On a cluster, the driver's machine may have no GPU and little memory.
-                fit = fit_remotely(job, seeds, self.pool) if self.pool.remote else None
+                if self.pool.remote:
+                    fit = fit_remotely(job, seeds, self.pool)
+                else:
+                    fit = fit_in_this_process(job, with_labels=True)
                 try:
                     result, curves = fit_seeds(job, seeds, run, self.console, fit=fit)
                 except Exception:
@@ -195,17 +201,36 @@ class Final:
             finally:
                 fits.run.flush()
 
-    def _vote(self, best: _Fits, index: int, others: Sequence[RunResult]) -> Consensus:
-        """Return the consensus on the dataset at `index`."""
+    def _vote(self, refits: Sequence[_Refit], index: int) -> Vote:
+        """Let the refits and the best trials vote on the dataset at `index`."""
+        partitions = [refit.by_dataset[index].result.labels for refit in refits]
         # A trial has the clusters of all its datasets, one after another.
         sizes = [dataset.graph.n_nodes for dataset in self.study.jobs[0].datasets]
-        partitions = [result.labels for result in others]
         for trial in self.study.voters:
             assert trial.labels is not None
-            partitions.append(np.split(trial.labels, np.cumsum(sizes))[index].astype(np.int64))
+            partitions.append(np.split(trial.labels, np.cumsum(sizes))[index])
         with self.console.showing_progress():
             report_progress("voting", 0)
-            return form_consensus(best.job, best.result, partitions)
+            return Vote(refits[0].by_dataset[index].job, partitions)
+
+    def _compare(self, tuned: _Refit, default: _Refit, votes: Sequence[Vote]) -> Comparison:
+        """Compare the two by the objective, and have the votes confirm a gain that may be false.
+
+        A method that trains can raise ``score`` by fitting the very edges that it is scored on,
+        while its clusters get worse. A search finds such settings. The refined vote does not
+        follow them there.
+        """
+        objective = self.study.spec.objective
+        values = tuned.values(objective.name), default.values(objective.name)
+        comparison = Comparison.of(objective, *values)
+        trains = issubclass(tuned.by_dataset[0].job.method, IterativeClusterer)
+        if not (comparison.tuned_wins and trains and objective.name == "score"):
+            return comparison
+        return replace(
+            comparison,
+            tuned_agreement=tuned.agreement(votes),
+            default_agreement=default.agreement(votes),
+        )
 
     def _save_outcome(self, outcome: Outcome, job: Job) -> None:
         """Log the default and the consensus in the study's run, apart from the winner's scores."""

@@ -38,13 +38,16 @@ class _RefitPlan:
             return None
         seed = self._unstarted_seeds.popleft()
         self._seed_by_key[key] = seed
-        return FitRequest(job=0, params={}, seed=seed, extras=("estimator",))
+        return FitRequest(job=0, params={}, seed=seed, extras=("estimator", "labels"))
 
     def tell(self, key: str, update: FitUpdate) -> bool:
         """Keep an update about the fit `key`, and return whether that fit has ended."""
         seed = self._seed_by_key[key]
-        # A refit is never resumed, so its checkpoints would only take up memory here.
-        self._reports[seed] += [replace(report, checkpoint=None) for report in update.reports]
+        # A refit is never resumed, so its checkpoints would only take up memory here. So would all
+        # but its last clusters.
+        for report in update.reports:
+            labels = report.labels if report.final else None
+            self._reports[seed].append(replace(report, checkpoint=None, labels=labels))
         if update.trace:
             self._tracebacks[seed] = update.trace
         elif update.estimator is not None:

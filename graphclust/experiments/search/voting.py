@@ -1,5 +1,6 @@
 """Forming a study's consensus from the clusters of its best fits."""
 
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,20 +10,35 @@ from graphclust.experiments.fit.runner import TrialRunner
 from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.run import RunResult, confidence_in
 from graphclust.experiments.setup.job import Job
+from graphclust.metrics import label_scores
 from graphclust.selection import matched_numbers, refined_vote
 
 
-def form_consensus(job: Job, best: RunResult, others: Sequence[Labels]) -> Consensus:
-    """Let the clusters of `best` and of `others` vote. They are all of `job`'s one dataset."""
-    graph = job.dataset.graph
-    requested_k = None if best.estimator.finds_k else job.k
-    memberships = refined_vote(graph, [best.labels, *others], requested_k)
-    labels = np.asarray(memberships.argmax(axis=1), dtype=np.int64)
-    # A node that no voter has placed in a cluster stays noise.
-    labels[memberships.sum(axis=1) == 0] = -1
-    confidence = confidence_in(labels, memberships, graph, best.cautions)
-    numbers = matched_numbers(labels, best.labels, first_unused=best.clusters)
-    # The label -1 indexes the appended entry, so noise stays noise.
-    labels = np.append(numbers, -1)[labels]
-    scores, _ = TrialRunner(job.dataset, job.score_version).score(labels, requested_k)
-    return Consensus(job.dataset, labels, confidence, scores, voters=1 + len(others))
+class Vote:
+    """The refined vote of some `partitions` of `job`'s one dataset."""
+
+    def __init__(self, job: Job, partitions: Sequence[Labels]) -> None:
+        self._job = job
+        self._k = None if job.estimator(seed=0).finds_k else job.k
+        self._n_voters = len(partitions)
+        self._shares = refined_vote(job.dataset.graph, partitions, self._k)
+        self._labels = np.asarray(self._shares.argmax(axis=1), dtype=np.int64)
+        # A node that the voters have placed in no cluster stays noise.
+        self._labels[self._shares.sum(axis=1) == 0] = -1
+
+    def agreement(self, result: RunResult) -> float:
+        """Return the mean NMI between the vote and the clusters of each of a result's seeds."""
+        # Noise is taken as one more cluster, since a negative class would be left out.
+        reference = self._labels + 1
+        seeds = [fit.labels for fit in result.fits.values() if fit.labels is not None]
+        return statistics.fmean(label_scores(reference, labels)["nmi"] for labels in seeds)
+
+    def as_consensus(self, best: RunResult) -> Consensus:
+        """Return the vote with its scores, and with cluster numbers that match those of `best`."""
+        dataset = self._job.dataset
+        confidence = confidence_in(self._labels, self._shares, dataset.graph, best.cautions)
+        numbers = matched_numbers(self._labels, best.labels, first_unused=best.clusters)
+        # The label -1 indexes the appended entry, so noise stays noise.
+        labels = np.append(numbers, -1)[self._labels]
+        scores, _ = TrialRunner(dataset, self._job.score_version).score(labels, self._k)
+        return Consensus(dataset, labels, confidence, scores, self._n_voters)
