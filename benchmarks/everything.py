@@ -26,7 +26,6 @@ SECTIONS = {
     "commands": commands.every_command,
     "million": headlines.a_million_nodes,
     "full-batch": headlines.full_batch,
-    "study": headlines.twenty_trials,
 }
 
 

@@ -64,3 +64,13 @@ def test_one_seed_gives_no_verdict_on_noise_and_a_tie_goes_to_the_default():
     score = get_objective("score")
     assert Comparison.of(score, [0.6], [0.5]).exceeds_noise is None
     assert Comparison.of(score, [0.5, 0.7], [0.7, 0.5]).to_dict()["winner"] == "default"
+
+
+@pytest.mark.parametrize(
+    ("agreement", "winner"),
+    [([0.5, 0.6, 0.55], "default"), ([0.5, 0.8, 0.55], "default"), ([0.62, 0.8, 0.9], "tuned")],
+    ids=["further", "nearer by one lucky seed", "nearer"],
+)
+def test_the_consensus_confirms_a_gain_only_by_a_standard_error(agreement, winner):
+    comparison = Comparison.of(get_objective("score"), [0.7] * 3, [0.5] * 3)
+    assert comparison.with_agreement(agreement, [0.6] * 3).to_dict()["winner"] == winner

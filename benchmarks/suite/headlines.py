@@ -1,19 +1,15 @@
 """The headline figures, each a whole tracked command at its defaults."""
 
 import json
-import tempfile
 
 from common import report_progress
 from recording import record
 
 from .commands import folder_with_test_graph
-from .measuring import Options, in_new_process, run_command
+from .measuring import Options, run_command
 
 # Small enough that `agcdrr` trains on the whole graph, and not on subgraphs.
 FULL_BATCH_NODES = 20_000
-STUDY_TRIALS = 20
-# The AGC-DRR paper's number of epochs.
-PAPER_EPOCHS = 200
 
 
 def a_million_nodes(options: Options) -> None:
@@ -26,28 +22,6 @@ def full_batch(options: Options) -> None:
     """Record whole runs on a smaller test graph, to show what training on subgraphs costs."""
     for nodes in options.sizes([FULL_BATCH_NODES]):
         _record_runs(options, nodes, ["kmeans", "leiden", "auto", "agcdrr"])
-
-
-def twenty_trials(options: Options) -> None:
-    """Record a whole study of `agcdrr`, beside one training in PyDGC."""
-    with tempfile.TemporaryDirectory() as folder:
-        cost = run_command(folder, "tune", "agcdrr", "dblp", "--trials", STUDY_TRIALS, "--json")
-    rows = [
-        {
-            "Task": f"{STUDY_TRIALS} trials and the refits",
-            "Seconds": cost.seconds,
-            "NMI": json.loads(cost.output)["best"]["metrics"]["nmi"],
-        }
-    ]
-    if options.peer_folder:
-        # Imported here, since it loads PyG, which would add to every other section's memory.
-        import method_speed
-
-        epoch = in_new_process(
-            method_speed.measure_peer, options.peer_folder, "agcdrr", "dblp", "PyDGC"
-        )
-        rows.append({"Task": "One training in PyDGC", "Seconds": PAPER_EPOCHS * epoch["seconds"]})
-    record("study", rows, formats={"NMI": ".2f"}, keys=["Task"])
 
 
 def _record_runs(options: Options, nodes: int, methods: list[str]) -> None:

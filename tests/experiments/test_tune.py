@@ -156,7 +156,7 @@ def test_a_gain_in_score_alone_needs_the_support_of_the_consensus(toy, monkeypat
     assert study.comparison.gain > 0
     is_overruled = objective == "score"
     assert (study.best is study.default) == is_overruled
-    assert ("agrees less with the consensus" in study.comparison.describe()) == is_overruled
+    assert ("not clearly nearer the consensus" in study.comparison.describe()) == is_overruled
 
 
 def test_a_function_is_an_objective_and_fails_only_the_trials_that_it_cannot_judge(toy, easy):

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from scipy.stats import t as student_t
@@ -32,6 +32,8 @@ class Comparison:
         The gain that the seeds' luck alone passes once in twenty times. One seed cannot tell.
     tuned_agreement, default_agreement : float or None
         Each setting's mean NMI with the study's consensus, if the gain had to be confirmed by it.
+    agreement_error : float
+        The standard error of the difference between those two.
     """
 
     objective: str
@@ -41,6 +43,7 @@ class Comparison:
     noise: float | None
     tuned_agreement: float | None = None
     default_agreement: float | None = None
+    agreement_error: float = 0.0
 
     @classmethod
     def of(cls, objective: Objective, tuned: Sequence[float], default: Sequence[float]) -> Self:
@@ -48,10 +51,19 @@ class Comparison:
         gains = [objective.signed(own - other) for own, other in zip(tuned, default, strict=True)]
         noise = None
         if len(gains) > 1:
-            standard_error = statistics.stdev(gains) / math.sqrt(len(gains))
-            noise = float(student_t.ppf(CONFIDENCE, len(gains) - 1)) * standard_error
+            noise = float(student_t.ppf(CONFIDENCE, len(gains) - 1)) * _standard_error(gains)
         means = statistics.fmean(tuned), statistics.fmean(default)
         return cls(objective.name, *means, gain=statistics.fmean(gains), noise=noise)
+
+    def with_agreement(self, tuned: Sequence[float], default: Sequence[float]) -> Self:
+        """Return a copy that also weighs each setting's NMI with the consensus, listed by seed."""
+        differences = [own - other for own, other in zip(tuned, default, strict=True)]
+        return replace(
+            self,
+            tuned_agreement=statistics.fmean(tuned),
+            default_agreement=statistics.fmean(default),
+            agreement_error=_standard_error(differences),
+        )
 
     @property
     def tuned_wins(self) -> bool:
@@ -60,10 +72,13 @@ class Comparison:
 
     @property
     def is_overfitted(self) -> bool:
-        """Whether the tuned setting scores higher, and yet is further from the consensus."""
+        """Whether the tuned setting scores higher, and yet is not clearly nearer the consensus.
+
+        Most voters are tuned settings, so the consensus leans their way. Hence the margin.
+        """
         if self.tuned_agreement is None or self.default_agreement is None:
             return False
-        return self.tuned_agreement < self.default_agreement
+        return self.tuned_agreement - self.agreement_error < self.default_agreement
 
     @property
     def exceeds_noise(self) -> bool | None:
@@ -88,9 +103,9 @@ class Comparison:
             verdict = f"That is within the noise of {self.noise:.4f}."
         if self.is_overfitted:
             verdict += (
-                f" But it agrees less with the consensus (NMI {self.tuned_agreement:.3f}, against "
-                f"{self.default_agreement:.3f}), which is a sign of overfitting the score. So the "
-                "default wins."
+                f" But it is not clearly nearer the consensus (NMI {self.tuned_agreement:.3f} ± "
+                f"{self.agreement_error:.3f}, against {self.default_agreement:.3f}), so it may "
+                "only be overfitting the score. The default wins."
             )
         return f"The search's best setting has {values}: a gain of {self.gain:.4f}. {verdict}"
 
@@ -107,3 +122,8 @@ class Comparison:
         """Return the verdicts to log in MLflow."""
         verdicts = self.to_dict()
         return {"winner": verdicts["winner"], "gain_exceeds_noise": verdicts["exceeds_noise"]}
+
+
+def _standard_error(values: Sequence[float]) -> float:
+    """Return the standard error of the mean, or 0 for a single value."""
+    return statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0

@@ -3,7 +3,7 @@
 import shlex
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,10 +59,11 @@ class _Refit:
             for seed in results[0].fits
         ]
 
-    def agreement(self, votes: Sequence[Vote]) -> float:
-        """Return how far the fits agree with the votes, as a mean over the datasets."""
+    def agreement(self, votes: Sequence[Vote]) -> list[float]:
+        """Return each seed's NMI with the votes, as a mean over the datasets."""
         pairs = zip(votes, self.by_dataset, strict=True)
-        return statistics.fmean(vote.agreement(fits.result) for vote, fits in pairs)
+        by_dataset = [vote.agreement(fits.result) for vote, fits in pairs]
+        return [statistics.fmean(values) for values in zip(*by_dataset, strict=True)]
 
 
 class Verdict(NamedTuple):
@@ -226,11 +227,7 @@ class Final:
         trains = issubclass(tuned.by_dataset[0].job.method, IterativeClusterer)
         if not (comparison.tuned_wins and trains and objective.name == "score"):
             return comparison
-        return replace(
-            comparison,
-            tuned_agreement=tuned.agreement(votes),
-            default_agreement=default.agreement(votes),
-        )
+        return comparison.with_agreement(tuned.agreement(votes), default.agreement(votes))
 
     def _save_outcome(self, outcome: Outcome, job: Job) -> None:
         """Log the default and the consensus in the study's run, apart from the winner's scores."""

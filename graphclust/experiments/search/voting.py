@@ -1,6 +1,5 @@
 """Forming a study's consensus from the clusters of its best fits."""
 
-import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,12 +25,12 @@ class Vote:
         # A node that the voters have placed in no cluster stays noise.
         self._labels[self._shares.sum(axis=1) == 0] = -1
 
-    def agreement(self, result: RunResult) -> float:
-        """Return the mean NMI between the vote and the clusters of each of a result's seeds."""
+    def agreement(self, result: RunResult) -> list[float]:
+        """Return the NMI between the vote and the clusters of each of a result's seeds."""
         # Noise is taken as one more cluster, since a negative class would be left out.
         reference = self._labels + 1
         seeds = [fit.labels for fit in result.fits.values() if fit.labels is not None]
-        return statistics.fmean(label_scores(reference, labels)["nmi"] for labels in seeds)
+        return [label_scores(reference, labels)["nmi"] for labels in seeds]
 
     def as_consensus(self, best: RunResult) -> Consensus:
         """Return the vote with its scores, and with cluster numbers that match those of `best`."""
