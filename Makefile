@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 
 .PHONY: install demo test lint docs docs-output
 
@@ -10,7 +11,7 @@ demo: install
 
 # Idle OpenMP threads would otherwise spin on the core that the other process needs.
 test: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
@@ -28,6 +29,5 @@ docs-output: install
 
 .venv/installed: pyproject.toml torch.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -r torch.txt
-	$(BIN)/pip install -e '.[test,lint,docs]'
+	$(INSTALL) -r torch.txt -e '.[test,lint,docs]'
 	touch $@

@@ -28,6 +28,12 @@ settings.load_profile("seeded")
 DATA = Path(os.environ["GRAPHCLUST_DATA"]).resolve() if os.environ.get("GRAPHCLUST_DATA") else None
 
 
+def pytest_collection_modifyitems(items):
+    """Run first the folders that start Ray, so that no core is left idle at the end."""
+    slow_folders = {"experiments", "backend", "tracking", "compatibility", "docs"}
+    items.sort(key=lambda item: item.path.parent.name not in slow_folders)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")

@@ -19,10 +19,8 @@ from graphclust.cli.interrupts import (
 )
 from graphclust.cli.plugin import plugin
 from graphclust.errors import GraphclustError
+from graphclust.system.garbage import collect_garbage_less_often
 
-# Allocations between garbage collections, where Python has 2,000. It is a judgement that trades
-# a little memory for a faster start.
-GC_THRESHOLD = 200_000
 _OUT_OF_SPACE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -77,5 +75,5 @@ def main() -> None:
     """Cluster attributed graphs, tune without labels, and track every trial in MLflow."""
     # The libraries create millions of objects that live until exit. Scanning them for garbage
     # during the imports, and again at the end, would add seconds to every command.
-    gc.set_threshold(GC_THRESHOLD)
+    collect_garbage_less_often()
     atexit.register(gc.freeze)

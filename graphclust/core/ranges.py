@@ -35,8 +35,8 @@ class Float:
     --------
     >>> 0.01 in Float(1e-4, 0.1, log=True)
     True
-    >>> print(Float(0, 1, step=0.25, when={"final": "kmeans"}))
-    0 to 1 in steps of 0.25, when final is kmeans
+    >>> print(Float(0, 1, step=0.25, when={"solver": "exact"}))
+    0 to 1 in steps of 0.25, when solver is exact
     """
 
     low: float

@@ -40,24 +40,32 @@ DECIDING_WEIGHT = 0.6
 
 
 class Refiners:
-    """The refinements that suit one graph and one k, which run on the threads of `pool`."""
+    """The refinements that suit one graph and one k, which run on the threads of `pool`.
+
+    Attributes
+    ----------
+    embeddings, scorer, k, pool
+        As they were given.
+    by_name : dict
+        Each refinement, as a function from labels to memberships.
+    """
 
     def __init__(self, embeddings: GraphEmbeddings, scorer: Scorer, k: int, pool: Executor) -> None:
-        self._embeddings = embeddings
-        self._scorer = scorer
-        self._k = k
-        self._pool = pool
-        self._refiners = _refiners(embeddings, k)
+        self.embeddings = embeddings
+        self.scorer = scorer
+        self.k = k
+        self.pool = pool
+        self.by_name = _refiners(embeddings, k)
 
     def scored(self, name: str, labels: Labels) -> Candidate:
         """Return a partition with its score."""
-        return Candidate.scored(name, labels, self._scorer, self._k)
+        return Candidate.scored(name, labels, self.scorer, self.k)
 
     def refine(self, leaders: Iterable[Candidate]) -> list[Candidate]:
         """Return what each refinement makes of each of `leaders`."""
         tasks = [
-            self._pool.submit(self._refined, leader, refiner)
-            for leader, refiner in product(leaders, self._refiners)
+            self.pool.submit(self._refined, leader, refiner)
+            for leader, refiner in product(leaders, self.by_name)
         ]
         refined = []
         for done, task in enumerate(tasks):
@@ -73,11 +81,11 @@ class Refiners:
         """
         report_progress("voting", 0.9)
         best = ranked[0]
-        vote = votes(ranked, self._k)
+        vote = votes(ranked, self.k)
         refiners = [
-            refiner for name, refiner in self._refiners.items() if name not in CANDIDATES_ONLY
+            refiner for name, refiner in self.by_name.items() if name not in CANDIDATES_ONLY
         ]
-        tasks = [self._pool.submit(refiner, vote.argmax(axis=1)) for refiner in refiners]
+        tasks = [self.pool.submit(refiner, vote.argmax(axis=1)) for refiner in refiners]
         opinions = [task.result() for task in tasks]
         # A refiner that works from features which are unrelated to the clusters only ruins them.
         sound = [
@@ -87,17 +95,17 @@ class Refiners:
         ]
         refined = np.mean(sound or [vote], axis=0)
         # In a table, there are no edges for the best candidate to have followed too closely.
-        max_loss = MAX_SCORE_LOSS_IN_TABLES if self._embeddings.is_table else MAX_SCORE_LOSS
+        max_loss = MAX_SCORE_LOSS_IN_TABLES if self.embeddings.is_table else MAX_SCORE_LOSS
         for weight in REFINER_WEIGHTS:
             blend: NodeClusterMatrix = (1 - weight) * vote + weight * refined
             outcome = self.scored("vote", blend.argmax(axis=1))
             scores_well = outcome.merit >= (1 - max_loss) * best.merit
             if scores_well and outcome.clusters >= best.clusters:
                 return blend
-        return (1 - DECIDING_WEIGHT) * blend + DECIDING_WEIGHT * votes([best], self._k)
+        return (1 - DECIDING_WEIGHT) * blend + DECIDING_WEIGHT * votes([best], self.k)
 
     def _refined(self, leader: Candidate, refiner: str) -> Candidate:
-        labels = self._refiners[refiner](leader.labels).argmax(axis=1)
+        labels = self.by_name[refiner](leader.labels).argmax(axis=1)
         return self.scored(f"{leader.name}, refined by {refiner}", labels)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import graphclust
 from graphclust.experiments.fit.console import Console
-from graphclust.experiments.search.driver import run_command
+from graphclust.experiments.search.final import run_command
 from graphclust.experiments.setup.cluster_count import resolve_k
 from graphclust.experiments.setup.config import Config
 from graphclust.experiments.setup.loading import load_job

@@ -126,8 +126,14 @@ def test_a_study_outlasts_its_server_and_never_shows_the_password(
         assert cli("sync").exit_code == 0
         (study,) = client.runs("study")
         trials = client.runs("trial")
-        runs = [study, *trials, *client.runs("refit"), *client.runs("seed")]
-        assert [run.info.status for run in runs] == ["FINISHED"] * 8
+        runs = [
+            study,
+            *trials,
+            *client.runs("refit"),
+            *client.runs("default"),
+            *client.runs("seed"),
+        ]
+        assert [run.info.status for run in runs] == ["FINISHED"] * 11
         for run in trials:
             assert run.data.tags["mlflow.parentRunId"] == study.info.run_id
             assert len(client.get_metric_history(run.info.run_id, "loss/fit")) == 40

@@ -10,3 +10,14 @@ A study, a bench or a refit describes its work as a `messages.FitPlan`, and hand
 
 `ray_internals` holds every private name of Ray that these modules need.
 """
+
+import os
+
+from graphclust.system.garbage import collect_garbage_less_often
+
+# This is set for the workers of a Ray that graphclust starts.
+OWN_WORKER_VARIABLE = "GRAPHCLUST_OWN_WORKER"
+
+# A worker imports this package before any library. Most of its start is those imports.
+if OWN_WORKER_VARIABLE in os.environ:
+    collect_garbage_less_often()

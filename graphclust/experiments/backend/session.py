@@ -13,7 +13,7 @@ from typing import Any
 import ray
 
 from graphclust.errors import GraphclustError
-from graphclust.experiments.backend import ray_internals
+from graphclust.experiments.backend import OWN_WORKER_VARIABLE, ray_internals
 from graphclust.experiments.backend.resources import Machine
 from graphclust.experiments.fit.interrupts import uninterrupted
 
@@ -97,6 +97,7 @@ def _embedded_ray(machine: Machine, scratch: Path) -> Iterator[None]:
     variables = {
         # Despite its name, this makes every port listen on loopback on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        OWN_WORKER_VARIABLE: "1",
         # Workers must find the same modules as this process, such as a plugin's helpers.
         "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
     }

@@ -74,7 +74,9 @@ class Config:
     trials: PositiveInt | None = None
     time_budget: Seconds | None = None
     trial_timeout: Seconds | None = None
-    objective: Any = None
+    objective: (
+        Annotated[str | Callable[..., Any] | list[Any], must("be text or a function")] | None
+    ) = None
     sampler: Any = None
     pruner: Any = None
     warm_start: Name | None = None

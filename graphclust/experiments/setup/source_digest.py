@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -19,6 +19,7 @@ import graphclust
 # 16 hexadecimal digits are 64 bits, ample for telling apart the versions of one method.
 DIGEST_LENGTH = 16
 
+_INSTALLATION_FOLDER_NAMES = {"site-packages", "dist-packages"}
 _LIBRARY_FOLDERS = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
 if site.USER_SITE:
     _LIBRARY_FOLDERS.append(site.USER_SITE)
@@ -46,10 +47,8 @@ def own_code_digest(code: Any) -> str | None:
             return _digest([inspect.getsource(code).encode()])
         except (OSError, TypeError):
             return None
-    framework = Path(graphclust.__file__).parent
-    files = [Path(file) for file in source_files(code)]
-    own_files = [file for file in files if not file.is_relative_to(framework)]
-    return _digest(file.read_bytes() for file in own_files) if own_files else None
+    files = source_files(code, with_framework=False)
+    return _digest(Path(file).read_bytes() for file in files) if files else None
 
 
 def _digest(contents: Iterable[bytes]) -> str:
@@ -57,17 +56,19 @@ def _digest(contents: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(sorted(contents))).hexdigest()[:DIGEST_LENGTH]
 
 
-def source_files(method: Any) -> set[str]:
+def source_files(method: Any, with_framework: bool = True) -> set[str]:
     """Return the files that define a class and its bases, and all that those import, at any depth.
 
     Installed libraries are left out, apart from graphclust and the method's own package. The set
     is empty if the class has no file. A function will do in place of a class.
     """
-    own_packages = {"graphclust", method.__module__.partition(".")[0]}
+    is_covered = partial(
+        _is_covered, own_package=method.__module__.partition(".")[0], with_framework=with_framework
+    )
     pending = []
     for base in getattr(method, "__mro__", [method]):
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        if file and file.endswith(".py") and _is_covered(base.__module__, file, own_packages):
+        if file and file.endswith(".py") and is_covered(base.__module__, file):
             pending.append((base.__module__, file))
         elif base is method:
             return set()
@@ -80,19 +81,25 @@ def source_files(method: Any) -> set[str]:
         files.add(file)
         for imported_module in _imported_modules(module, Path(file)):
             imported_file = _find_source_file(imported_module)
-            if imported_file and _is_covered(imported_module, imported_file, own_packages):
+            if imported_file and is_covered(imported_module, imported_file):
                 pending.append((imported_module, imported_file))
     return files
 
 
-def _is_covered(module: str, file: str, own_packages: set[str]) -> bool:
+def _is_covered(module: str, file: str, own_package: str, with_framework: bool) -> bool:
     """Return whether a module's file belongs in the digest."""
     if module == "graphclust":
         # The root imports nearly all of graphclust. `_imported_modules` follows only the names
         # that are taken from it.
         return False
-    if module.partition(".")[0] in own_packages:
+    package = module.partition(".")[0]
+    if package == "graphclust":
+        return with_framework
+    if package == own_package:
         return True
+    # An environment may borrow the libraries of another, so these names count wherever they are.
+    if not _INSTALLATION_FOLDER_NAMES.isdisjoint(Path(file).parts):
+        return False
     return not any(Path(file).is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
 
 

@@ -14,6 +14,7 @@ import pytest
 import ray
 
 import graphclust
+from graphclust.experiments.backend import OWN_WORKER_VARIABLE
 from graphclust.experiments.backend.cluster import connected
 from graphclust.experiments.backend.retries import Dispatcher
 
@@ -49,6 +50,7 @@ def cluster(mounted, tmp_path_factory, private_environment):
             token.write_text(secrets.token_hex())
         shutil.copytree(token.parent, Path(folder, ".ray"))
         environment = os.environ | {"HOME": folder, "RAY_TMPDIR": folder}
+        environment[OWN_WORKER_VARIABLE] = "1"
         environment["RAY_USAGE_STATS_ENABLED"] = "0"
         environment.pop("CUDA_VISIBLE_DEVICES", None)
         hide_test_folders = mounted(tmp_path_factory.getbasetemp(), "10m")

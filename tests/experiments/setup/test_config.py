@@ -34,7 +34,7 @@ def test_a_setting_is_converted_to_its_type(key, given, expected):
         ("seeds", True, "seeds must be a whole number, at least 1, got True."),
         ("time_budget", 0, "The time budget must be a time such as 90s, 10m or 2h, got 0."),
         ("params", 3, "params must map names to values, got 3."),
-        ("objective", 3, "objective must be text, got 3."),
+        ("objective", 3, "objective must be text or a function, got 3."),
     ],
 )
 def test_a_mistake_gets_one_sentence_with_the_setting_its_rule_and_the_value(key, given, message):
