@@ -29,5 +29,5 @@ docs-output: install
 
 .venv/installed: pyproject.toml torch.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) -r torch.txt -e '.[test,lint,docs]'
+	$(INSTALL) -r torch.txt -e '.[test,lint,docs,text]'
 	touch $@

@@ -69,6 +69,15 @@ data = _together(
     _column_option("target", "The edge list's second end."),
     _column_option("weight", "The edges' weights, or none."),
     _column_option("label", "The known classes, or none."),
+    _column_option("relation", "The edges' relations, or none."),
+    click.option(
+        "--two-mode",
+        metavar="source|target|both|no",
+        help="The ends are different kinds of thing: which to return.",
+    ),
+    click.option("--negative-weights", metavar="drop|abs", help="What to do with such edges."),
+    click.option("--first-id", type=int, help="The id of the first row, where rows have none."),
+    click.option("--text-model", metavar="NAME|FOLDER", help="A sentence-transformers model."),
     click.option(
         "--ignore",
         multiple=True,

@@ -109,6 +109,12 @@ def dataset_details(dataset: dict[str, Any]) -> str:
         _fact("classes", classes),
         *_column_roles(dataset["columns"]),
     ]
+    if dataset["relations"]:
+        lines.append("Relations")
+        lines += [
+            _fact(one["name"], f"{one['edges']:,} edges, weight {one['weight']:g}")
+            for one in dataset["relations"]
+        ]
     if dataset["notes"]:
         lines.append("Notes")
         lines += [f"  {note}" for note in dataset["notes"]]

@@ -193,8 +193,9 @@ def as_graph(source: Any) -> Graph:
     """
     if isinstance(source, Graph):
         return source
-    if hasattr(source, "edge_index"):
-        return _from_pyg(source)
+    if (data := as_pyg_data(source)) is not None:
+        columns = None if data.x is None else _pyg_columns(data)
+        return Graph(pyg_adjacency(data), pyg_features(data), columns)
     # A caller that holds a networkx graph has imported networkx, so it need not be imported here.
     networkx = sys.modules.get("networkx")
     if networkx is not None and isinstance(source, networkx.Graph):
@@ -209,18 +210,51 @@ def as_graph(source: Any) -> Graph:
     )
 
 
-def _from_pyg(data: Any) -> Graph:
-    """Convert a PyG ``Data``, which may be on any device."""
+def as_pyg_data(source: Any) -> Any:
+    """Return `source` if it is a PyG ``Data``, or the only graph of a PyG dataset; or else None."""
+    # A caller that holds one of these has imported PyG, so it need not be imported here.
+    pyg = sys.modules.get("torch_geometric.data")
+    if pyg is None:
+        return None
+    if isinstance(source, pyg.Dataset):
+        if len(source) != 1:
+            raise InputError(
+                f"The PyG dataset has {len(source):,} graphs. Give one, as dataset[0]."
+            )
+        source = source[0]
+    if isinstance(source, pyg.HeteroData):
+        raise InputError("A HeteroData has several kinds of node. Give its to_homogeneous().")
+    return source if isinstance(source, pyg.Data) else None
+
+
+def pyg_adjacency(data: Any) -> sp.csr_array:
+    """Return the edges of a PyG ``Data`` as a matrix. The tensors may be on any device."""
+    shape = (data.num_nodes, data.num_nodes)
+    if data.edge_index is None:
+        if "adj_t" not in data:
+            raise InputError("The PyG graph has neither edge_index nor adj_t.")
+        # The second is torch_sparse's own class.
+        stored = data.adj_t
+        tensor = stored if hasattr(stored, "layout") else stored.to_torch_sparse_coo_tensor()
+        entries = tensor.detach().cpu().to_sparse_coo().coalesce()
+        return sp.csr_array(
+            (entries.values().numpy(), entries.indices().numpy()[::-1]), shape=shape
+        )
+
     sources, targets = data.edge_index.cpu().numpy()
-    if data.edge_weight is None:
-        # Booleans, so that a repeated edge does not add up to a weight of 2.
-        weights = np.ones(len(sources), dtype=bool)
-    else:
-        weights = data.edge_weight.detach().cpu().numpy()
-    adjacency = sp.csr_array((weights, (sources, targets)), shape=(data.num_nodes, data.num_nodes))
-    if data.x is None:
-        return Graph(adjacency)
-    return Graph(adjacency, data.x.detach().cpu().to_dense().numpy(), _pyg_columns(data))
+    # Booleans, so that a repeated edge does not add up to a weight of 2.
+    weights = np.ones(len(sources), dtype=bool)
+    for name in ("edge_weight", "weight", "edge_attr"):
+        values = getattr(data, name, None)
+        if getattr(values, "shape", None) in ((len(sources),), (len(sources), 1)):
+            weights = values.detach().cpu().numpy().ravel()  # type: ignore[union-attr]
+            break
+    return sp.csr_array((weights, (sources, targets)), shape=shape)
+
+
+def pyg_features(data: Any) -> NDArray[Any] | None:
+    """Return the ``x`` of a PyG ``Data``, if it has one."""
+    return None if data.x is None else np.asarray(data.x.detach().cpu().to_dense().numpy())
 
 
 def _pyg_columns(data: Any) -> Sequence[Column] | None:

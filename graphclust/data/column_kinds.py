@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphclust.data.tables import Table
+from graphclust.data.tables.column_names import words_in
 from graphclust.data.tables.dates import looks_like_dates
 from graphclust.data.tables.numeric import Numbers
 from graphclust.data.tables.values import (
     Cells,
     count_distinct,
+    drop_missing,
     has_numeric_type,
     is_missing,
     matches,
@@ -31,6 +33,19 @@ _NAME_COLUMN = re.compile(r"(name|\blabel|e ?mail|url|address)$")
 
 # What separates two words. Chinese and Japanese have no spaces, so two characters count as a gap.
 _WORD_GAP = r"[\s;,|]+|[\x{3040}-\x{9fff}]{2}"
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_BETWEEN_NUMBERS = r"\s*[,;|]\s*|\s+"
+# Two or more numbers in brackets. Without those it takes three, and a bare comma will not do,
+# because it may group the digits of one number. So may a space, so each number needs its point.
+_VECTOR = (
+    rf"^[\[{{(]+\s*{_NUMBER}(({_BETWEEN_NUMBERS}){_NUMBER})+\s*[\]}})]+$"
+    rf"|^{_NUMBER}((\s*[;|]\s*|,\s+){_NUMBER}){{2,}}$"
+    r"|^-?\d\.\d+([eE][-+]?\d+)?([ ,]+-?\d+\.\d+([eE][-+]?\d+)?){2,}$"
+)
+# An address, or one word with a digit in it, or no letter at all.
+_NOT_A_PHRASE = r"^\S*(@|://|\d)\S*$|^\PL*$"
+_MAX_CODE_SHARE = 0.5
 
 # A column holds numbers, or dates, if more than this share of its filled cells do.
 _MIN_NUMBER_SHARE = 0.5
@@ -64,6 +79,25 @@ def holds_vectors(cells: Cells) -> bool:
         return False
     n_lengths = count_distinct(pc.list_value_length(cells))
     return bool(pa.types.is_floating(cells.type.value_type) and n_lengths == 1)
+
+
+def parse_vectors(table: Table, name: str) -> Cells | None:
+    """Return a column of text such as ``[0.8, -0.3, 2.9]`` as lists of floats, if it is one."""
+    head = drop_missing(table.head(name))
+    if len(head) == 0 or not matches(head, _VECTOR).all() or not matches(head, r"\.").any():
+        return None
+    text = table.text(name)
+    items = pc.utf8_trim(pc.if_else(is_missing(text), None, text), "[]{}() \n")
+    try:
+        vectors = pc.split_pattern_regex(items, _BETWEEN_NUMBERS).cast(pa.list_(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return vectors if holds_vectors(vectors) else None
+
+
+def holds_phrases(filled_cells: Cells) -> bool:
+    """Tell whether names are made of words, as titles are, and are not addresses or codes."""
+    return bool(matches(filled_cells, _NOT_A_PHRASE).mean() < _MAX_CODE_SHARE)
 
 
 def holds_numbers(table: Table, name: str, values: Numbers) -> bool:
@@ -110,4 +144,4 @@ def guess_kind_of_text(name: str, filled_cells: Cells) -> str:
 
 def _split_into_words(name: str) -> str:
     """Turn a name such as ``zipCode`` or ``ZIP_CODE`` into ``zip code``."""
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)).lower()
+    return " ".join(word for word in words_in(name) if not word.isdecimal())

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
 from graphclust.core.graph import Graph, Labels
-from graphclust.data.raw_graph import ColumnRole
+from graphclust.data.ids import PLAIN_INTEGER
+from graphclust.data.raw_graph import ColumnRole, RelationWeight, Sides
 from graphclust.data.tables.values import as_text, to_column
 from graphclust.errors import InputError
 
@@ -58,6 +60,12 @@ class Dataset:
         What each column of the input was used for, as named tuples ``(file, column, role)``.
     notes : list of str
         What was merged, dropped or assumed in reading it.
+    relations : list of tuple
+        If it had several, named tuples ``(name, edges, weight)``. A relation's weight is the share
+        of its edges that the graph has kept.
+    sides : tuple or None
+        For two-mode data, a named tuple with the side that is ``wanted``, and ``is_target`` for
+        each node.
 
     Raises
     ------
@@ -90,16 +98,44 @@ class Dataset:
         self.files: list[Path] = []
         self.roles: list[ColumnRole] = []
         self.notes: list[str] = []
+        self.relations: list[RelationWeight] = []
+        self.sides: Sides | None = None
         self.ids = np.arange(graph.n_nodes) if ids is None else self._one_per_node(ids, "ids")
         self.labels: Labels | None = None
         self.class_names: list[str] = []
         if labels is not None:
-            self.labels, self.class_names = _number_classes(self._one_per_node(labels, "labels"))
+            self.labels, self.class_names = number_classes(self._one_per_node(labels, "labels"))
 
     @property
     def n_classes(self) -> int | None:
         """The number of true classes, or None if there are no labels."""
         return None if self.labels is None else int(self.labels.max()) + 1
+
+    @property
+    def n_wanted(self) -> int:
+        """The number of nodes that results cover: all, or the first ones, which are one side."""
+        if self.sides is None or self.sides.wanted == "both":
+            return self.graph.n_nodes
+        return int(np.count_nonzero(self.sides.is_main))
+
+    def node_frame(self) -> pd.DataFrame:
+        """Return the ids of the nodes that results cover, in the column ``node``.
+
+        If both sides of two-mode data are wanted, the column ``side`` has ``source`` or ``target``.
+        """
+        frame = pd.DataFrame({"node": self.ids[: self.n_wanted]})
+        if self.sides is None:
+            return frame
+        if self.sides.wanted == "both":
+            frame["side"] = np.where(self.sides.is_target, "target", "source")
+        if not is_numeric(self.ids):
+            ids = frame["node"]
+            others = ids[~self.sides.is_main[: len(ids)]]
+            if others.str.startswith(self.sides.prefix).all():
+                frame.loc[others.index, "node"] = others.str.removeprefix(self.sides.prefix)
+            if self.sides.has_integer_ids and frame["node"].str.match(PLAIN_INTEGER).all():
+                frame["node"] = frame["node"].astype(np.int64)
+        return frame
 
     def describe(self) -> dict[str, Any]:
         """Summarise the dataset and how it was read, as ``graphclust inspect --json`` does.
@@ -116,7 +152,8 @@ class Dataset:
               the number of nodes in the largest;
             - ``weighted``: whether the edges have weights;
             - ``first_ids``: the ids of the first few nodes;
-            - ``columns`` and ``notes``: the attributes `roles`, as dictionaries, and `notes`.
+            - ``columns`` and ``relations``: the attributes `roles` and `relations`, as
+              dictionaries; and ``notes``.
 
         Examples
         --------
@@ -144,6 +181,7 @@ class Dataset:
             "weighted": graph.weighted,
             "first_ids": self.ids[:_IDS_SHOWN].tolist(),
             "columns": [role._asdict() for role in self.roles],
+            "relations": [relation._asdict() for relation in self.relations],
             "notes": self.notes,
         }
 
@@ -177,7 +215,7 @@ def is_numeric(values: NDArray[Any]) -> bool:
     return values.dtype.kind in "biuf"
 
 
-def _number_classes(values: NDArray[Any]) -> tuple[Labels | None, list[str]]:
+def number_classes(values: NDArray[Any]) -> tuple[Labels | None, list[str]]:
     """Number the classes from 0 in sorted order. Returns each node's number, and the names."""
     is_not_nan = values == values
     if is_numeric(values):

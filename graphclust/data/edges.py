@@ -1,18 +1,22 @@
 """Building the adjacency matrix, from a list of edges or from the nodes' features."""
 
-from typing import Literal
-
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from graphclust.data.options import Options
 from graphclust.data.raw_graph import RawGraph
 from graphclust.errors import InputError, counted
+
+NEGATIVE_WEIGHTS_ADVICE = (
+    "Give --negative-weights drop to leave such edges out, or --negative-weights abs to take their "
+    "size."
+)
 
 _FLOAT32 = np.finfo(np.float32)
 
 
-def merge_edges(graph: RawGraph, repeats: Literal["max", "sum"]) -> sp.csr_array:
+def merge_edges(graph: RawGraph, options: Options) -> sp.csr_array:
     """Return the upper triangle of the undirected graph's adjacency matrix.
 
     Loops and edges of weight 0 are dropped. A pair that is listed more than once, in either
@@ -29,6 +33,14 @@ def merge_edges(graph: RawGraph, repeats: Literal["max", "sum"]) -> sp.csr_array
     weights = None
     if graph.weights is not None:
         weights = graph.weights.astype(np.float64)
+        is_negative = is_kept & (weights < 0)
+        if options.negative_weights and is_negative.any():
+            action = "dropped" if options.negative_weights == "drop" else "took the size of"
+            graph.notes.append(f"{action} {counted(is_negative.sum(), 'negative weight')}")
+        if options.negative_weights == "drop":
+            is_kept &= ~is_negative
+        if options.negative_weights:
+            weights = np.abs(weights)
         _check_weights(graph, weights)
         n_zeros = np.count_nonzero(is_kept & (weights == 0))
         if n_zeros > 0:
@@ -48,7 +60,7 @@ def merge_edges(graph: RawGraph, repeats: Literal["max", "sum"]) -> sp.csr_array
         weights = weights[is_kept][order]
 
     first_of_each_pair = np.flatnonzero(np.diff(pairs, prepend=-1))
-    if repeats == "sum":
+    if options.repeats == "sum":
         merged_weights = np.add.reduceat(weights, first_of_each_pair)
         rule = "adding their weights"
     else:
@@ -74,7 +86,10 @@ def _check_weights(graph: RawGraph, weights: NDArray[np.float64]) -> None:
         source, target = endpoints + graph.first_id
     else:
         source, target = graph.ids.take(endpoints).tolist()
+    remedy = "Correct it, or give --weight-column none."
+    if weights[edge] < 0:
+        remedy = NEGATIVE_WEIGHTS_ADVICE
     raise InputError(
         f"The edge from {source} to {target} has the weight {weights[edge]:g}. Weights must "
-        "be 0, or from 1e-37 to 1e38. Correct it, or give --weight-column none."
+        f"be 0, or from 1e-37 to 1e38. {remedy}"
     )

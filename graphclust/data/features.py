@@ -17,7 +17,6 @@ from graphclust.data.matching import MatchedData
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import ColumnRole, RawGraph
 from graphclust.data.tables import Table
-from graphclust.data.tables.column_names import ID_NAMES, LABEL_NAMES
 from graphclust.data.tables.numeric import NumberReader
 from graphclust.errors import InputError
 
@@ -33,20 +32,19 @@ class _Entries(NamedTuple):
 def features_from_table(
     source: MatchedData,
     final_index: NDArray[np.int32],
-    label_column: str | None,
+    non_feature_roles: dict[str, str],
     graph: RawGraph,
     options: Options,
 ) -> tuple[Any, list[Column] | None]:
     """Encode the columns of a node table, and record each one's role in `graph`.
 
-    Returns the matrix and a description of each feature, or two Nones if no column is of use. A
-    column called `label_column` is never used.
+    Returns the matrix and a description of each feature, or two Nones if no column is of use.
+    The columns in `non_feature_roles` are left out.
     """
     table: Table = source.content
     n_nodes = len(final_index)
     node_of_row = final_index[source.node_of_row]
     kinds = {table.find(name): kind for name, kind in options.kinds.items()}
-    non_feature_roles = _roles_of_non_features(source, label_column, options)
     read_as_labels = {
         role.column for role in graph.roles if role.file == table.name and role.role == "label"
     }
@@ -61,7 +59,9 @@ def features_from_table(
             encoded = EncodedColumn(non_feature_roles[name])
         else:
             with errors_naming(table.name):
-                encoded = encode_column(table, name, kinds.get(name), number_reader)
+                encoded = encode_column(
+                    table, name, kinds.get(name), number_reader, options.text_model
+                )
         graph.roles.append(ColumnRole(table.name, name, encoded.role))
         if encoded.note:
             graph.notes.append(f"{table.name}, column {name!r}: {encoded.note}")
@@ -90,32 +90,6 @@ def features_from_matrix(source: MatchedData, final_index: NDArray[np.int32]) ->
             (np.ones(n_rows, np.float32), positions), shape=(len(final_index), n_rows)
         )
         return row_to_node @ matrix
-
-
-def _roles_of_non_features(
-    source: MatchedData, label_column: str | None, options: Options
-) -> dict[str, str]:
-    """Return the role of each column that is no feature. A later rule overrides an earlier one."""
-    table: Table = source.content
-    roles = {}
-    # A column that is named like ids or labels is a feature only if the user has given its kind.
-    columns_with_kind = {table.find(name) for name in options.kinds}
-    for name in table.columns_called(ID_NAMES):
-        if name not in columns_with_kind:
-            roles[name] = "unused: an id"
-    if options.label_column != "none":
-        for name in table.columns_called(LABEL_NAMES):
-            if name not in columns_with_kind:
-                roles[name] = "unused: a label"
-
-    for requested in options.ignore:
-        if ignored := table.find(requested):
-            roles[ignored] = "unused: ignored"
-    if label_column is not None and (same_as_labels := table.find(label_column)):
-        roles[same_as_labels] = "unused: the label"
-    if source.id_column is not None:
-        roles[source.id_column] = "id"
-    return roles
 
 
 def _non_zero_entries(values: Any, node_of_row: NDArray[np.int32], n_nodes: int) -> _Entries:

@@ -11,14 +11,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from graphclust.core.graph import Column
 from graphclust.data.column_kinds import (
     guess_kind_of_text,
     holds_numbers,
+    holds_phrases,
     holds_row_numbers,
     holds_vectors,
     is_named_like_code,
+    parse_vectors,
 )
 from graphclust.data.tables import Table
 from graphclust.data.tables.dates import read_dates
@@ -29,8 +32,10 @@ from graphclust.data.tables.values import (
     count_distinct,
     drop_missing,
     fold_case,
+    has_numeric_type,
     is_missing,
 )
+from graphclust.data.text_vectors import encode_texts
 
 # A column gives at most this many features, the commonest first. Both limits are judgements, which
 # give up the rarest values to bound the memory of methods that make the features dense.
@@ -72,7 +77,7 @@ class EncodedColumn(NamedTuple):
 
 
 def encode_column(
-    table: Table, name: str, kind: str | None, number_reader: NumberReader
+    table: Table, name: str, kind: str | None, number_reader: NumberReader, text_model: str | None
 ) -> EncodedColumn:
     """Encode a column as the `kind` that the user gave, or else as the kind that it seems to be."""
     cells = table[name]
@@ -81,7 +86,11 @@ def encode_column(
         kind = "categorical"
 
     if kind in (None, "numeric") and holds_vectors(cells):
-        return _encode_vectors(name, cells)
+        return _encode_vector_cells(name, cells)
+    if kind in (None, "numeric") and not has_numeric_type(cells):
+        vectors = parse_vectors(table, name)
+        if vectors is not None:
+            return _encode_vector_cells(name, vectors)
     if kind == "numeric":
         return _encode_numbers(table, name, number_reader.read(name), role="numeric")
     if kind is None and not is_named_like_code(name):
@@ -100,6 +109,8 @@ def encode_column(
     if kind.startswith("date"):
         _, _, date_format = kind.partition(":")
         return _encode_numbers(table, name, read_dates(table, name, date_format), role="date")
+    if text_model and (kind == "text" or (kind == "names" and holds_phrases(filled_cells))):
+        return _encode_text_with_model(name, text, text_model)
     if kind == "names":
         return EncodedColumn("unused: unique names")
     if kind == "text":
@@ -157,10 +168,14 @@ def _rescale(values: Numbers, known: Numbers) -> Numbers:
     return np.asarray((values - known.mean()) / known.std())
 
 
-def _encode_vectors(name: str, cells: Cells) -> EncodedColumn:
-    """Centre an embedding, and scale all of its dimensions alike to a total variance of 1."""
+def _encode_vector_cells(name: str, cells: Cells) -> EncodedColumn:
     is_known = np.asarray(cells.is_valid())
     vectors = np.asarray(pc.list_flatten(cells)).reshape(is_known.sum(), -1)
+    return _encode_vectors(name, vectors, is_known)
+
+
+def _encode_vectors(name: str, vectors: NDArray[Any], is_known: NDArray[np.bool_]) -> EncodedColumn:
+    """Centre the known rows' vectors, and scale all dimensions alike to a total variance of 1."""
     n_dimensions = vectors.shape[1]
     spread = np.sqrt(vectors.var(axis=0).sum())
     if spread == 0:
@@ -201,6 +216,15 @@ def _encode_categories(name: str, text: Cells) -> EncodedColumn:
     if n_merged > 0:
         note = f"merged {n_merged} spellings that differ in case, width or a final stop"
     return EncodedColumn("categorical", one_hot[:, kept], columns, note)
+
+
+def _encode_text_with_model(name: str, text: Cells, model: str) -> EncodedColumn:
+    """Encode text by its words, which suit long texts, and by a model, which suits short ones."""
+    is_known = ~is_missing(text)
+    vectors = encode_texts(text.filter(is_known).to_pylist(), model)
+    parts = [_encode_text(name, text), _encode_vectors(name, vectors, is_known)]
+    values = sp.hstack([part.values for part in parts if part.values is not None], format="csc")
+    return EncodedColumn("text and its vectors", values, parts[0].columns + parts[1].columns)
 
 
 def _encode_text(name: str, text: Cells) -> EncodedColumn:

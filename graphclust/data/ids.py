@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from graphclust.data.tables.values import matches
 
+# An id that is unchanged by conversion to an int64 and back: no leading zero, at most 18 digits.
+PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,17})$"
+
 
 def consecutive_ids(count: int, first: int) -> pa.Array:
     """Return `count` whole numbers from `first` up, as text."""

@@ -10,23 +10,22 @@ from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph
 from graphclust.core.neighbour_graph import nearest_neighbour_graph
-from graphclust.data.dataset import Dataset
+from graphclust.data.dataset import Dataset, number_classes
 from graphclust.data.edges import merge_edges
 from graphclust.data.features import features_from_matrix, features_from_table
 from graphclust.data.files import FileError, errors_naming
-from graphclust.data.ids import argsort_ids
+from graphclust.data.ids import PLAIN_INTEGER, argsort_ids
 from graphclust.data.labels import find_labels, labels_in_node_order
 from graphclust.data.matching import MatchedData, match_rows
 from graphclust.data.node_table import prepare_node_table
 from graphclust.data.options import Options
-from graphclust.data.raw_graph import NodeData, RawGraph
+from graphclust.data.raw_graph import NodeData, RawGraph, RelationWeight
+from graphclust.data.relations import weigh_relations
 from graphclust.data.tables import Table
 from graphclust.data.tables.table import MAX_NAMES_OFFERED
 from graphclust.data.tables.values import has_numeric_type, matches
+from graphclust.data.unused_columns import roles_of_non_features
 from graphclust.errors import InputError, unknown
-
-# An id that is unchanged by conversion to an int64 and back: no leading zero, at most 18 digits.
-_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 
 
 def build_dataset(
@@ -43,10 +42,11 @@ def build_dataset(
         They take the place of any that came with the graph.
     options : Options
     """
-    has_edges = raw is not None
     if raw is None:
         assert features is not None
         raw = _graph_without_edges(features, options)
+    if options.first_id is not None:
+        raw.first_id = options.first_id
 
     # Match every source of features and labels with the nodes. The first table gives the features
     # unless there is a matrix, and any of the tables may have a column of labels.
@@ -54,8 +54,10 @@ def build_dataset(
     label_data = _own_data(raw, raw.labels)
     attributes = _own_data(raw, raw.attributes)
     tables = [] if attributes is None else [attributes]
+    leading_rows = None
     if features is not None:
         matched = match_rows(features, raw, options, add_nodes=True)
+        leading_rows = matched.node_of_row if features.sets_order else None
         if isinstance(matched.content, Table):
             tables.insert(0, matched)
             feature_matrix = None
@@ -63,35 +65,85 @@ def build_dataset(
             feature_matrix = matched
     if labels is not None:
         label_data = match_rows(labels, raw, options, add_nodes=False)
+        if features is None and labels.sets_order and not raw.has_node_order:
+            leading_rows = label_data.node_of_row
 
-    # The order of an edge list's rows must not change the result, so its nodes are sorted by id.
     # Node i of the raw graph becomes node final_index[i] of the dataset.
-    order = np.arange(raw.n_nodes) if raw.has_node_order else argsort_ids(raw.ids_or_numbers())
+    order = _node_order(raw, leading_rows)
     final_index = np.argsort(order).astype(np.int32)
 
     label_data, label_column = find_labels(label_data, tables, raw, options)
+    classes, numbered_classes = _classes_in_node_order(label_data, final_index, raw)
     _check_requested_columns_exist(options, raw, tables)
     values = None
     columns = None
     if feature_matrix is not None:
         values = features_from_matrix(feature_matrix, final_index)
     elif tables:
-        values, columns = features_from_table(tables[0], final_index, label_column, raw, options)
+        row_classes = None
+        if numbered_classes is not None:
+            row_classes = numbered_classes[final_index[tables[0].node_of_row]]
+        left_out = roles_of_non_features(tables[0], row_classes, label_column, raw, options)
+        values, columns = features_from_table(tables[0], final_index, left_out, raw, options)
+    if options.text_model and not any(role.role.startswith("text") for role in raw.roles):
+        raise InputError("--text-model needs a column of text. Name one with --kind NAME=text.")
 
+    relations: list[RelationWeight] = []
     with errors_naming(raw.name):
-        if has_edges:
-            _reorder_nodes(raw, order, final_index)
-            adjacency = _adjacency_from_edges(raw, options)
-        else:
+        _reorder_nodes(raw, order, final_index)
+        if raw.needs_edges:
             adjacency = _adjacency_from_features(raw, values, options)
+        else:
+            if raw.relations is not None and options.relation_column != "none":
+                relations = weigh_relations(raw, values)
+            adjacency = _adjacency_from_edges(raw, options)
     with errors_naming(raw.name if feature_matrix is None else feature_matrix.name):
         graph = Graph(adjacency, values, columns)
-    with errors_naming(raw.name if label_data is None else label_data.name):
-        classes = None if label_data is None else labels_in_node_order(label_data, final_index)
-        dataset = Dataset(graph, labels=classes, ids=_ids_for_user(raw))
+    dataset = Dataset(graph, labels=classes, ids=_ids_for_user(raw))
     dataset.roles = raw.roles
     dataset.notes = raw.notes
+    dataset.relations = relations
+    if raw.sides is not None:
+        dataset.sides = raw.sides._replace(has_integer_ids=raw.has_numeric_ids)
     return dataset
+
+
+def _node_order(raw: RawGraph, leading_rows: NDArray[np.int64] | None) -> NDArray[Any]:
+    """Return the raw graph's nodes in the order that the dataset has them.
+
+    The order of an edge list's rows must not change the result, so its nodes are sorted by id.
+    The nodes in `leading_rows` come first, and so does the main side of two-mode data.
+    """
+    if raw.has_node_order:
+        order = np.arange(raw.n_nodes)
+    elif raw.sides is None:
+        order = argsort_ids(raw.ids_or_numbers())
+    else:
+        # Each side is sorted alone, since the other's ids may not be numbers.
+        sides = [np.flatnonzero(raw.sides.is_target == side) for side in (False, True)]
+        order = np.concatenate([on[argsort_ids(raw.ids_or_numbers().take(on))] for on in sides])
+    if leading_rows is not None:
+        leading = leading_rows[leading_rows >= 0]
+        order = np.concatenate([leading, order[~np.isin(order, leading)]])
+    # With both sides wanted, a table that describes both keeps its own order.
+    if raw.sides is not None and (leading_rows is None or raw.sides.wanted != "both"):
+        order = order[np.argsort(~raw.sides.is_main[order], kind="stable")]
+    return order
+
+
+def _classes_in_node_order(
+    labels: MatchedData | None, final_index: NDArray[np.int32], raw: RawGraph
+) -> tuple[NDArray[Any] | None, NDArray[np.int64] | None]:
+    """Return each node's class as it was given, and as a number. A single class counts as none."""
+    if labels is None:
+        return None, None
+    with errors_naming(labels.name):
+        classes = labels_in_node_order(labels, final_index)
+    numbered, names = number_classes(classes)
+    if len(names) == 1:
+        raw.notes.append(f"{labels.name}: every label is {names[0]!r}, so none is used")
+        return None, None
+    return classes, numbered
 
 
 def _graph_without_edges(features: NodeData, options: Options) -> RawGraph:
@@ -116,6 +168,7 @@ def _graph_without_edges(features: NodeData, options: Options) -> RawGraph:
         targets=no_nodes,
         ids=ids,
         has_numeric_ids=has_numeric_ids,
+        needs_edges=True,
     )
 
 
@@ -141,10 +194,14 @@ def _check_requested_columns_exist(
 
 def _reorder_nodes(raw: RawGraph, order: NDArray[Any], final_index: NDArray[np.int32]) -> None:
     """Put the graph's ids in their final order, and renumber the ends of its edges to match."""
+    if raw.ids is None and not np.array_equal(order, np.arange(len(order))):
+        raw.ids = raw.ids_or_numbers()
     raw.sources = final_index[raw.sources]
     raw.targets = final_index[raw.targets]
     if raw.ids is not None:
         raw.ids = raw.ids.take(order)
+    if raw.sides is not None:
+        raw.sides = raw.sides._replace(is_target=raw.sides.is_target[order])
 
 
 def _adjacency_from_edges(raw: RawGraph, options: Options) -> sp.csr_array:
@@ -152,7 +209,7 @@ def _adjacency_from_edges(raw: RawGraph, options: Options) -> sp.csr_array:
     if options.weight_column == "none" and raw.weights is not None:
         # A matrix always has values. Without weights, a stored zero is still not an edge.
         raw.weights = raw.weights != 0
-    return merge_edges(raw, options.repeats)
+    return merge_edges(raw, options)
 
 
 def _adjacency_from_features(raw: RawGraph, features: Any, options: Options) -> sp.csr_array:
@@ -167,6 +224,6 @@ def _ids_for_user(raw: RawGraph) -> NDArray[Any]:
     """Return the ids as integers if the source stored them as such, and otherwise as text."""
     if raw.ids is None:
         return raw.first_id + np.arange(raw.n_nodes)
-    if raw.has_numeric_ids and matches(raw.ids, _PLAIN_INTEGER).all():
+    if raw.has_numeric_ids and matches(raw.ids, PLAIN_INTEGER).all():
         return np.asarray(raw.ids.cast(pa.int64()))
     return np.asarray(raw.ids)

@@ -23,6 +23,7 @@ from graphclust.data.tables.values import (
     fold_case,
     is_missing,
 )
+from graphclust.data.unused_columns import earlier_clusterings
 from graphclust.errors import unknown
 
 # In Gephi's files, "Label" is the name that is shown beside a node. So a column with such a name
@@ -121,10 +122,10 @@ def _guess_column_in_node_table(nodes: MatchedData) -> str | None:
     """Return a column that is named like labels and has repeated values, if there is one."""
     table: Table = nodes.content
     for name in table.columns_called(LABEL_NAMES):
-        if name == nodes.id_column:
+        if name == nodes.id_column or name in earlier_clusterings(table):
             continue
         values = drop_missing(table.text(name))
-        if count_distinct(values) <= _MAX_DISTINCT_SHARE * len(values):
+        if 1 < count_distinct(values) <= _MAX_DISTINCT_SHARE * len(values):
             return name
     return None
 

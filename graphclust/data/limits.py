@@ -18,6 +18,8 @@ LIMITS = {
 }
 # A sheet's cells are read as Python objects, so it may hold fewer values than an array.
 MAX_SHEET_CELLS = 200_000_000
+# A Pajek file may count this many vertices beyond one for each of its bytes.
+MAX_UNLISTED_VERTICES = 1_000_000
 
 # Compressed text may always unpack to this size. Beyond it, the text may be at most so many times
 # as large as its file. Real tables are compressed far less than that.

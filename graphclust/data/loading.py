@@ -7,18 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphclust.core.graph import Graph
 from graphclust.data.dataset import Dataset
 from graphclust.data.files import File
 from graphclust.data.formats import read_graph, read_node_data
-from graphclust.data.formats.in_memory import dataset_from_graph, to_node_data, to_raw_graph
+from graphclust.data.formats.in_memory import as_dataset, to_node_data, to_raw_graph
 from graphclust.data.joining import build_dataset
 from graphclust.data.limits import check_limit
 from graphclust.data.locating import absolute_name, locate, paths_read
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData
 from graphclust.data.synthetic import generate
-from graphclust.data.tables.sheets import find_node_sheet
+from graphclust.data.tables.sheets import WORKBOOK_SUFFIXES, find_node_sheet
 
 _DEMO = re.compile(r"demo(?::(?P<n_nodes>\d+))?")
 
@@ -37,15 +36,16 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
         The graph, which is one of these:
 
         - A file, or a folder or zip. It holds an edge list or an adjacency matrix as a table
-          (delimited text, ``.parquet``, ``.xlsx``), a network (``.gml``, ``.graphml``, ``.gexf``),
-          a matrix (``.npz``, ``.npy``, ``.mtx``), or LINQS ``.cites`` and ``.content`` files. A
-          file may be compressed as ``.gz``, ``.bz2`` or ``.xz``, and ``book.xlsx#Sheet`` names a
+          (delimited text, ``.parquet``, ``.xlsx``), a network (``.gml``, ``.graphml``, ``.gexf``,
+          ``.json``, ``.net``, ``.sif``), matrices (``.npz``, ``.npy``, ``.mtx``, ``.mat``,
+          ``.h5ad``), or LINQS ``.cites`` and ``.content`` files. A file
+          may be compressed as ``.gz``, ``.bz2`` or ``.xz``, and ``book.xlsx#Sheet`` names a
           sheet.
         - A name from :func:`~graphclust.datasets`, such as ``"cora"``.
         - ``"demo"`` for the default graph of :func:`~graphclust.generate`, or ``"demo:N"`` for one
           with N nodes.
-        - A ``Dataset``, a ``Graph``, a PyG ``Data``, a networkx graph, a pandas edge list, or an
-          adjacency matrix from NumPy, scipy or pandas.
+        - A ``Dataset``, a ``Graph``, a graph of PyG, networkx, igraph or AnnData, a pandas or
+          polars edge list, an adjacency matrix, or a mapping from relations to such matrices.
 
         If it is left out, each node of `features` is linked to its nearest neighbours. If
         `features` is left out too, the graph is ``"demo"``.
@@ -63,7 +63,7 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
     -------
     Dataset
         The nodes of an edge list are sorted by id, so the order of its rows has no effect. Other
-        sources keep their own order.
+        sources keep their own order. If `features` is a frame, the nodes have the order of its rows.
 
     Other Parameters
     ----------------
@@ -75,6 +75,19 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
         The column of edge weights, or ``"none"`` to leave weights out.
     label_column : str, optional
         The column of true classes, or ``"none"`` to take no column for them.
+    relation_column : str, optional
+        The column that says which relation each edge is of, or ``"none"`` to stack them all.
+    two_mode : {"source", "target", "both", "no"}, optional
+        Says that the two ends of an edge, or a matrix's rows and columns, are different kinds of
+        thing, and which of them results are to cover. ``"no"`` says that they are the same kind.
+    negative_weights : {"drop", "abs"}, optional
+        Whether to leave out the edges of negative weight, or to take their size. By default they
+        are refused.
+    first_id : int, optional
+        The id of the first row, in a matrix or a table that has no ids.
+    text_model : str, optional
+        A sentence-transformers model, by its name on the hub or its folder, that encodes the text
+        columns beside their words. It needs the extra ``text``.
     ignore : list of str, optional
         Columns to leave out.
     kinds : dict, optional
@@ -114,7 +127,7 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
     >>> nodes = pd.DataFrame({"id": ["cy", "ann"], "age": [31, 58]})
     >>> dataset = load(edges, features=nodes)
     >>> dataset.ids.tolist()
-    ['ann', 'bo', 'cy']
+    ['cy', 'ann', 'bo']
     >>> dataset.notes
     ['the features: no row for 1 node']
     """
@@ -139,11 +152,8 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
 
     if demo:
         data = _generate_demo(demo["n_nodes"])
-    elif isinstance(data, Graph) or hasattr(data, "edge_index"):
-        data = dataset_from_graph(data)
-    if isinstance(data, Dataset) and data_alone:
-        dataset = data
-    else:
+    dataset = as_dataset(data) if data_alone else None
+    if dataset is None:
         dataset = _read_and_join(data, features, labels, files, reading)
 
     can_be_reloaded = all(value is None or name in origin for name, value in arguments.items())
@@ -172,7 +182,7 @@ def _read_and_join(
     features_file = files.get("features")
     if "data" in files:
         graph = read_graph(files["data"], options)
-        if files["data"].suffix == ".xlsx" and features is None:
+        if files["data"].suffix in WORKBOOK_SUFFIXES and features is None:
             features_file = find_node_sheet(files["data"])
     elif data is not None:
         graph = to_raw_graph(data, options)

@@ -56,23 +56,26 @@ def match_rows(data: NodeData, graph: RawGraph, options: Options, add_nodes: boo
         if isinstance(content, Table):
             content, id_column, ids = prepare_node_table(content, graph, options)
         if id_column is None:
-            node_of_row = _match_by_position(NodeData(data.name, content), graph)
+            node_of_row = _match_by_position(NodeData(data.name, content), graph, options)
             ids = consecutive_ids(len(node_of_row), graph.first_id)
         else:
-            node_of_row = _match_by_id(content, id_column, ids, graph)
+            node_of_row = _match_by_id(content, id_column, ids, graph, options)
     assert ids is not None
     if isinstance(content, Table):
         notes += content.notes
 
     is_unmatched = node_of_row < 0
     n_unmatched = np.count_nonzero(is_unmatched)
-    n_nodes_without_row = graph.n_nodes - (len(node_of_row) - n_unmatched)
-    if n_nodes_without_row != 0:
+    n_described = graph.n_nodes if graph.sides is None else np.count_nonzero(graph.sides.is_main)
+    n_nodes_without_row = n_described - (len(node_of_row) - n_unmatched)
+    if n_nodes_without_row > 0:
         notes.append(f"no row for {counted(n_nodes_without_row, 'node')}")
     if n_unmatched > 0 and add_nodes:
         graph.ids = pa.concat_arrays([graph.ids_or_numbers(), ids.filter(is_unmatched)])
         node_of_row[is_unmatched] = np.arange(graph.n_nodes, len(graph.ids))
         graph.n_nodes = len(graph.ids)
+        if graph.sides is not None:
+            graph.sides = graph.sides.with_more_nodes(int(n_unmatched))
         notes.append(f"no edge for {counted(n_unmatched, 'node')}")
     elif n_unmatched > 0:
         notes.append(f"left out {counted(n_unmatched, 'id')} not in the graph")
@@ -80,9 +83,11 @@ def match_rows(data: NodeData, graph: RawGraph, options: Options, add_nodes: boo
     return MatchedData(data.name, content, node_of_row, id_column)
 
 
-def _match_by_id(table: Table, id_column: str, ids: pa.Array, graph: RawGraph) -> NDArray[np.int64]:
+def _match_by_id(
+    table: Table, id_column: str, ids: pa.Array, graph: RawGraph, options: Options
+) -> NDArray[np.int64]:
     """Return the node that has each row's id, or -1."""
-    if graph.ids is None:
+    if graph.ids is None and options.first_id is None:
         _name_nodes_after_table(graph, table, id_column, ids)
     graph_ids = graph.ids_or_numbers()
     node_of_row = find_ids(ids, among=graph_ids)
@@ -142,12 +147,12 @@ def _loosen(ids: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(lower_case, r"^0*(\d+)(\.0+)?$", r"\1")
 
 
-def _match_by_position(data: NodeData, graph: RawGraph) -> NDArray[np.int64]:
+def _match_by_position(data: NodeData, graph: RawGraph, options: Options) -> NDArray[np.int64]:
     """Return the node of each row of a table or an array that has no ids, or -1."""
     is_table = isinstance(data.content, Table)
     n_rows = len(data.content) if is_table else np.shape(data.content)[0]
     if not graph.has_node_order:
-        return _match_with_numbered_edge_list(data.name, n_rows, graph)
+        return _match_with_numbered_edge_list(data.name, n_rows, graph, options)
     if n_rows != graph.n_nodes:
         raise FileError(
             f"{data.name}: it has {n_rows:,} rows and no ids, for the {graph.n_nodes:,} nodes of "
@@ -170,20 +175,24 @@ def _match_by_position(data: NodeData, graph: RawGraph) -> NDArray[np.int64]:
     return by_number
 
 
-def _match_with_numbered_edge_list(name: str, n_rows: int, graph: RawGraph) -> NDArray[np.int64]:
+def _match_with_numbered_edge_list(
+    name: str, n_rows: int, graph: RawGraph, options: Options
+) -> NDArray[np.int64]:
     """Match rows with an edge list whose ids are row numbers. A row that no edge names gets -1."""
     graph_ids = graph.ids_or_numbers()
+    described_ids = graph_ids if graph.sides is None else graph_ids.filter(graph.sides.is_main)
     possible_first_ids = [
         first
-        for first in (0, 1)
-        if (find_ids(graph_ids, among=consecutive_ids(n_rows, first)) >= 0).all()
+        for first in ((0, 1) if options.first_id is None else (options.first_id,))
+        if (find_ids(described_ids, among=consecutive_ids(n_rows, first)) >= 0).all()
     ]
     # If the ids could count from either 0 or 1, a guess might shift every row by one.
     if len(possible_first_ids) != 1:
         raise FileError(
             f"{name}: it has no ids, and those of {graph.name}, such as "
             f"{graph_ids[:_IDS_SHOWN].tolist()}, are not plainly the numbers of its {n_rows:,} "
-            "rows. Add a column of ids, or name the --id-column."
+            "rows. Say with --first-id which id the first row has, add a column of ids, or name "
+            "the --id-column."
         )
     graph.first_id = possible_first_ids[0]
     return find_ids(consecutive_ids(n_rows, graph.first_id), among=graph_ids)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphclust.data.cache import cache_folder
 from graphclust.data.dataset import Dataset
 from graphclust.data.files import File
 from graphclust.data.formats import read_graph, read_node_data
@@ -24,8 +25,6 @@ from graphclust.system.storage import replace_file
 
 CATALOGUE = tomllib.loads((resources.files(__package__) / "catalogue.toml").read_text("utf-8"))
 
-# The version is part of the cache's path. Raise it whenever a converted file would change.
-CACHE_VERSION = 1
 # How long a server may stay silent before a download fails. It does not limit the whole download.
 TIMEOUT_SECONDS = 30
 
@@ -55,7 +54,7 @@ def datasets() -> list[dict[str, Any]]:
     >>> cora["nodes"], cora["classes"], cora["credit"]
     (2708, 7, 'Sen et al. 2008')
     """
-    paths = _npz_files_by_name(_cache_folder()) | local_datasets()
+    paths = _npz_files_by_name(cache_folder()) | local_datasets()
     return [
         {
             "name": name,
@@ -78,7 +77,7 @@ def local_datasets() -> dict[str, Path]:
 
 def fetch(name: str) -> Path:
     """Return the path of a dataset in the cache, downloading and converting it if need be."""
-    path = _cache_folder() / f"{name}.npz"
+    path = cache_folder() / f"{name}.npz"
     if path.exists():
         return path
     downloads = [File(_download(name, filename)) for filename in CATALOGUE[name]["files"]]
@@ -97,20 +96,12 @@ def _npz_files_by_name(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in folder.glob("*.npz")}
 
 
-def _cache_folder() -> Path:
-    """Return the folder that holds the downloads and the converted datasets."""
-    from platformdirs import user_cache_path
-
-    root = os.environ.get("GRAPHCLUST_CACHE") or user_cache_path("graphclust")
-    return Path(root).expanduser() / f"v{CACHE_VERSION}"
-
-
 def _download(name: str, filename: str) -> Path:
     """Download one file of a dataset and verify its checksum, unless it is already there."""
     import pooch
 
     entry = CATALOGUE[name]
-    folder = _cache_folder() / name
+    folder = cache_folder() / name
     mirror = os.environ.get("GRAPHCLUST_MIRROR")
     url = f"{mirror.rstrip('/')}/{name}/{filename}" if mirror else f"{entry['url']}/{filename}"
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)

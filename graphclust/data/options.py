@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Literal
 
 from graphclust.core.params import Param
@@ -10,6 +11,10 @@ from graphclust.errors import InputError, unknown
 # The ways in which a column of a node table can be encoded as features.
 KINDS = ("numeric", "categorical", "text", "date")
 
+type TwoMode = Literal["source", "target", "both", "no"]
+
+# Node numbers then still fit an int64.
+_MAX_FIRST_ID = 10**15
 # Delimiters that are awkward to type on a command line can be given by name.
 _NAMED_DELIMITERS = {"tab": "\t", r"\t": "\t", "space": " "}
 
@@ -23,6 +28,11 @@ class Options:
     target_column: str | None = None
     weight_column: str | None = None
     label_column: str | None = None
+    relation_column: str | None = None
+    two_mode: TwoMode | None = None
+    negative_weights: Literal["drop", "abs"] | None = None
+    first_id: int | None = None
+    text_model: str | None = None
     ignore: list[str] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
     repeats: Literal["max", "sum"] = "max"
@@ -31,6 +41,11 @@ class Options:
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
+
+    @property
+    def is_two_mode(self) -> bool:
+        """Whether the user has said that the two ends of an edge are different kinds of thing."""
+        return self.two_mode not in (None, "no")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Options":
@@ -85,8 +100,15 @@ def _parse_option(name: str, value: Any, annotation: Any) -> Any:
         return _parse_delimiter(str(value))
     if name.endswith("_column"):
         return str(value)
+    if name == "text_model":
+        # A folder is named in full, so that a saved command or config works from any other.
+        folder = Path(value).expanduser()
+        return str(folder.resolve() if str(value) and folder.is_dir() else value)
+    if name == "two_mode" and value is False:
+        # YAML reads the word no as false.
+        return "no"
     # The rest are checked as a method's parameters are, so that their messages are alike.
-    bounds = {"ge": 1} if name == "knn" else {}
+    bounds = {"knn": {"ge": 1}, "first_id": {"ge": 0, "le": _MAX_FIRST_ID}}.get(name, {})
     return Param(name=name, annotation=annotation, bounds=bounds).parse(value)
 
 

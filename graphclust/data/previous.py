@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from graphclust.data.files import File, FileError, errors_naming
 from graphclust.data.formats.networks import NETWORK_SUFFIXES, read_network
 from graphclust.data.options import Options
+from graphclust.data.raw_graph import Sides
 from graphclust.data.tables import Table, read_table
 from graphclust.data.tables.column_names import ID_NAMES
 from graphclust.data.tables.values import matches
@@ -51,7 +52,13 @@ def _read_ids_and_table(file: File) -> tuple[list[str], Table]:
     candidates = table.columns_called(["node", *ID_NAMES])
     # Without a candidate, `require` raises the error that lists the table's columns.
     id_column = candidates[0] if candidates else table.require("node")
-    return [unescape_formula(cell) for cell in table.text(id_column).to_pylist()], table
+    ids = pd.Series([unescape_formula(cell) for cell in table.text(id_column).to_pylist()])
+    if "side" in table.names:
+        # Both sides of two-mode data were written, and they may have ids in common.
+        sides = Sides("both", np.array(table.text("side").to_pylist()) == "target")
+        if ids[sides.is_target].isin(ids[sides.is_main]).any():
+            ids[sides.is_target] = sides.prefix + ids[sides.is_target]
+    return ids.tolist(), table
 
 
 def _read_clusters(table: Table) -> NDArray[np.int64]:

@@ -150,7 +150,7 @@ def run(
         if stability:
             with console.showing_progress():
                 result = result.with_stability(
-                    measure_stability(job, result.labels, seed_range.start)
+                    measure_stability(job, result.all_labels, seed_range.start)
                 )
         save_results(job, result, curves, records=[record], outputs=outputs)
     return result

@@ -1,8 +1,16 @@
 """The readers of each file format, and the choice among them by a file's suffix."""
 
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from graphclust.data.files import File, errors_naming
 from graphclust.data.formats.bundles import read_bundle, read_linqs
 from graphclust.data.formats.edge_list import from_edge_table
+from graphclust.data.formats.in_memory import to_raw_graph
+from graphclust.data.formats.libraries import read_anndata
+from graphclust.data.formats.matlab import read_matlab
 from graphclust.data.formats.matrices import read_array, read_matrix_graph
 from graphclust.data.formats.networks import NETWORK_SUFFIXES, read_network
 from graphclust.data.formats.npz import read_npz
@@ -10,7 +18,10 @@ from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData, RawGraph
 from graphclust.data.tables import read_table
 from graphclust.errors import InputError
+from graphclust.registry import load_plugin
 
+# A package registers a reader as an entry point in this group, named after the suffix that it reads.
+READERS = "graphclust.readers"
 # A message lists at most this many of the files in a folder or zip.
 _MEMBERS_SHOWN = 8
 
@@ -22,11 +33,17 @@ def read_graph(file: File, options: Options) -> RawGraph:
     """
     with errors_naming(file):
         if file.is_folder_or_zip:
-            return read_bundle(file) or read_graph(_only_member(file), options)
+            return read_bundle(file, options) or read_graph(_only_member(file), options)
+        if file.suffix.lstrip(".") in entry_points(group=READERS).names:
+            return _read_with_plugin(file, options)
         if file.suffix == ".npz":
-            return read_npz(file)
+            return read_npz(file, options)
+        if file.suffix == ".mat":
+            return read_matlab(file, options)
+        if file.suffix == ".h5ad":
+            return read_anndata(file)
         if file.suffix in (".npy", ".mtx"):
-            return read_matrix_graph(file)
+            return read_matrix_graph(file, options)
         if file.suffix in (".cites", ".content"):
             return read_linqs([file])
         if file.suffix in NETWORK_SUFFIXES:
@@ -44,6 +61,18 @@ def read_node_data(file: File, options: Options) -> NodeData:
         else:
             content = read_table(file, "nodes", options)
     return NodeData(str(file), content)
+
+
+def _read_with_plugin(file: File, options: Options) -> RawGraph:
+    """Call the reader that is registered for the file's suffix, and convert what it returns."""
+    reader = load_plugin(file.suffix.lstrip("."), kind="reader", group=READERS)
+    if file.member is None and file.uncompressed_name.name == file.path.name:
+        return replace(to_raw_graph(reader(file.path), options), name=str(file))
+    with TemporaryDirectory() as folder:
+        unpacked = Path(folder, file.uncompressed_name.name)
+        with unpacked.open("wb") as stream:
+            stream.writelines(file.chunks())
+        return replace(to_raw_graph(reader(unpacked), options), name=str(file))
 
 
 def _only_member(bundle: File) -> File:

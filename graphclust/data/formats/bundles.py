@@ -24,7 +24,7 @@ from graphclust.errors import InputError
 _LINQS_OPTIONS = Options(header=False, delimiter=" ")
 
 
-def read_bundle(bundle: File) -> RawGraph | None:
+def read_bundle(bundle: File, options: Options) -> RawGraph | None:
     """Read a folder or zip, or return None if it has neither of the known layouts."""
     members = bundle.members()
     adjacency_files = [file for file in members if is_adjacency_file(file)]
@@ -32,7 +32,7 @@ def read_bundle(bundle: File) -> RawGraph | None:
         listing = ", ".join(map(str, adjacency_files))
         raise InputError(f"It holds several graphs: {listing}. Name one.")
     if adjacency_files:
-        return read_matrix_graph(adjacency_files[0])
+        return read_matrix_graph(adjacency_files[0], options)
     cites_files = [file for file in members if file.suffix == ".cites"]
     if cites_files:
         return read_linqs(cites_files)

@@ -4,6 +4,7 @@ import codecs
 import io
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,33 @@ import scipy.io
 from graphclust.data.files import File, errors_naming
 from graphclust.data.formats.npz import read_single_matrix
 from graphclust.data.limits import check_limit
-from graphclust.data.raw_graph import RawGraph, from_matrix
+from graphclust.data.options import Options
+from graphclust.data.raw_graph import RawGraph
+from graphclust.data.two_mode import from_any_matrix
 from graphclust.errors import InputError
 
 # How the names of a graph's files end. The last two are regular expressions.
 _ADJACENCY_ENDING = "adj.npy"
 _COMPANION_ENDINGS = {"features": r"feat(ure)?s?\.npy", "labels": r"labels?\.npy"}
 
+_MATRIX_MARKET_HEADER = re.compile(rb"(%[^\n]*\n|\s*\n)*")
+_D_TO_E = bytes.maketrans(b"Dd", b"Ee")
 
-def read_matrix_graph(file: File) -> RawGraph:
+
+def read_matrix_graph(file: File, options: Options) -> RawGraph:
     """Read an adjacency matrix, with the features and labels that are saved beside it."""
     companions = {role: read_array(other) for role, other in find_companions(file).items()}
-    graph = from_matrix(
+    # The Matrix Market format counts rows and columns from 1.
+    if file.suffix == ".mtx" and options.first_id is None:
+        options = replace(options, first_id=1)
+    graph = from_any_matrix(
         str(file),
         read_array(file),
+        options,
         features=companions.get("features"),
         labels=companions.get("labels"),
     )
-    if file.suffix == ".mtx":
-        # The Matrix Market format counts rows and columns from 1.
-        graph.first_id = 1
+    graph.first_id = options.first_id or 0
     return graph
 
 
@@ -85,6 +93,10 @@ def _read_matrix_market(file: File) -> Any:
     content = b"".join(file.chunks()).removeprefix(codecs.BOM_UTF8)
     # Some collections start the first line with one percent sign, where the format has two.
     content = re.sub(rb"\A%MatrixMarket", b"%%MatrixMarket", content)
+    # Fortran writes the exponent of a double with a D, at which SciPy would stop reading.
+    header_end = _MATRIX_MARKET_HEADER.match(content)
+    if header_end and any(content.find(mark, header_end.end()) >= 0 for mark in (b"D", b"d")):
+        content = header_end[0] + content[header_end.end() :].translate(_D_TO_E)
     with errors_naming(file):
         n_rows, n_columns, n_entries, layout, _, _ = scipy.io.mminfo(io.BytesIO(content))
         check_limit("nodes", max(n_rows, n_columns))

@@ -1,8 +1,5 @@
-"""Reading networkx graphs, and the GML, GraphML and GEXF files that networkx parses."""
+"""Reading networkx graphs, and the network files that are parsed into those."""
 
-import io
-import re
-import warnings
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
@@ -11,35 +8,35 @@ import numpy as np
 import pyarrow.compute as pc
 
 from graphclust.data.files import File
-from graphclust.data.formats.edge_list import read_weights
+from graphclust.data.formats.edge_columns import find_relations, read_weights
 from graphclust.data.ids import find_repeats
 from graphclust.data.options import Options
-from graphclust.data.raw_graph import ColumnRole, RawGraph
+from graphclust.data.raw_graph import DIRECTION_IGNORED, ColumnRole, RawGraph
 from graphclust.data.tables import Table
 from graphclust.data.tables.column_names import WEIGHT_NAMES
 from graphclust.data.tables.values import as_text, to_column
+from graphclust.data.two_mode import mark_sides
 from graphclust.errors import InputError
 
-NETWORK_SUFFIXES = (".gml", ".graphml", ".gexf")
+NETWORK_SUFFIXES = (".gml", ".graphml", ".gexf", ".json", ".net", ".sif")
 
-# Gephi saves each node's position, colour and size among its attributes.
-_DRAWING_ATTRIBUTES = {"x", "y", "r", "g", "b", "size"}
+# Drawing programs save each node's position under the first two names, and its looks beside those.
+_POSITION = ("x", "y")
+_LOOKS = ("z", "r", "g", "b", "size", "color", "shape", "shape_type")
 
 
 def read_network(file: File, options: Options) -> RawGraph:
-    """Read a GML, GraphML or GEXF file."""
-    import networkx as nx
+    """Read a file that has one of `NETWORK_SUFFIXES`."""
+    # networkx is slow to import.
+    from graphclust.data.formats.network_files import parse_network
 
-    if file.suffix == ".gml":
-        return _read_gml(file, options)
-    content = io.BytesIO(b"".join(file.chunks()))
-    # networkx warns about parts of these formats that are not used here, such as ports.
-    with warnings.catch_warnings(action="ignore"):
-        if file.suffix == ".gexf":
-            network = nx.read_gexf(content)
-        else:
-            network = nx.read_graphml(content, force_multigraph=True)
-    return from_network(str(file), network, options)
+    network = parse_network(file, options)
+    graph = from_network(str(file), network.graph, options, network.id_attribute)
+    table = graph.attributes
+    if table is not None and all(table.columns_called([name]) for name in _POSITION):
+        drawing = table.columns_called([*_POSITION, *_LOOKS])
+        graph.not_features |= dict.fromkeys(drawing, "a drawing's layout")
+    return graph
 
 
 def from_network(
@@ -101,27 +98,17 @@ def from_network(
         locate_row=lambda row: f"edge {edges[row][:2]}",
     )
     _add_weights(graph, edge_table, options)
+    graph.relations = find_relations(edge_table, [], options) if edge_table.columns else None
+    if graph.relations is not None and graph.relations.column is not None:
+        graph.roles.append(ColumnRole(name, graph.relations.column, "relation"))
+    if network.is_directed():
+        graph.notes.append(DIRECTION_IGNORED)
+    if id_attribute is not None:
+        graph.roles.append(ColumnRole(name, id_attribute, "id"))
     _add_node_attributes(graph, network, node_table, id_attribute)
+    if options.is_two_mode:
+        mark_sides(graph, options)
     return graph
-
-
-def _read_gml(file: File, options: Options) -> RawGraph:
-    """Read a GML file. Its nodes' labels are the ids if all have one and no two are the same."""
-    import networkx as nx
-
-    # networkx takes ASCII only, and refuses a repeated edge unless the graph is a multigraph.
-    text = "".join(file.text(options.encoding)).encode("ascii", "xmlcharrefreplace").decode()
-    text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
-    network = nx.parse_gml(text, label=None)
-    for node, attributes in network.nodes(data=True):
-        attributes["id"] = node
-        # Mark Newman's collection of networks keeps the known groups in the attribute "value".
-        if options.label_column is None and attributes.keys() <= {"id", "label", "value"}:
-            attributes["class"] = attributes.pop("value", None)
-    names = [label for _, label in network.nodes(data="label")]
-    names_are_unique = None not in names and len(set(map(str, names))) == len(names)
-    id_attribute = "label" if names_are_unique else "id"
-    return from_network(str(file), network, options, id_attribute)
 
 
 def _add_weights(graph: RawGraph, edge_table: Table, options: Options) -> None:
@@ -150,8 +137,6 @@ def _add_node_attributes(
     if all(np.ndim(vector) == 1 for vector in vectors):
         graph.features = np.vstack(vectors)
         left_out.add("x")
-    if _DRAWING_ATTRIBUTES.issubset(node_table.names):
-        left_out.update(_DRAWING_ATTRIBUTES)
     kept = [name for name in node_table.names if name not in left_out]
     if kept:
         columns = [node_table[name] for name in kept]

@@ -13,14 +13,16 @@ from numpy.lib.npyio import NpzFile
 
 from graphclust.data.files import File
 from graphclust.data.limits import check_limit
-from graphclust.data.raw_graph import RawGraph, from_matrix
+from graphclust.data.options import Options
+from graphclust.data.raw_graph import RawGraph
+from graphclust.data.two_mode import from_any_matrix
 from graphclust.errors import InputError
 
 # The arrays in which a CSR matrix is stored.
 CSR_ARRAYS = ("data", "indices", "indptr", "shape")
 
 
-def read_npz(file: File) -> RawGraph:
+def read_npz(file: File, options: Options) -> RawGraph:
     """Read a graph, with its features and labels if it has them."""
     with _open_archive(file) as archive:
         if _is_from_save_npz(archive):
@@ -34,7 +36,7 @@ def read_npz(file: File) -> RawGraph:
             )
         labels = _read_array(archive, "labels") if "labels" in archive else None
         features = _read_matrix(archive, "attr")
-        return from_matrix(str(file), adjacency, features=features, labels=labels)
+        return from_any_matrix(str(file), adjacency, options, features=features, labels=labels)
 
 
 def read_single_matrix(file: File) -> Any:

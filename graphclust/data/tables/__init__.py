@@ -25,8 +25,8 @@ _REFUSED_SUFFIXES = {
         "It is a pickle, which could run code. Save it as .npz or .csv."
     ),
     (".tar", ".tgz", ".7z", ".rar", ".zst"): "It is an archive that is not a zip. Unpack it.",
-    (".json", ".net", ".dot", ".mat", ".pdf", ".gephi"): (
-        "It is in a format that is not read. Save it as .graphml or .csv."
+    (".json", ".net", ".dot", ".mat", ".h5ad", ".pdf", ".gephi"): (
+        "It is in a format that is not read as a table. Save it as .graphml or .csv."
     ),
 }
 

@@ -16,7 +16,13 @@ from pyarrow import csv as arrow_csv
 from graphclust.data.files import File
 from graphclust.data.limits import LIMITS, check_limit
 from graphclust.data.options import Options
-from graphclust.data.tables.header import Purpose, TableLayout, find_layout, finish_table
+from graphclust.data.tables.header import (
+    Purpose,
+    TableLayout,
+    find_layout,
+    finish_table,
+    with_header_from_comment,
+)
 from graphclust.data.tables.lines import COMMENT, DelimitedText
 from graphclust.data.tables.table import HEAD_ROWS, Table
 from graphclust.data.tables.values import Cells
@@ -53,9 +59,13 @@ def read_delimited(file: File, purpose: Purpose, options: Options) -> Table:
         header=None,
         locate_row=partial(_locate_row, text, layout),
         delimiter=text.delimiter,
+        comments=text.top_comments(),
     )
     _check_quotes_are_closed(table, text)
-    return finish_table(table, layout, top_rows)
+    table = finish_table(table, layout, top_rows)
+    if table.header is None and options.header is None:
+        table = with_header_from_comment(table, purpose, options)
+    return table
 
 
 def _parse_with_arrow(text: DelimitedText, width: int, skip_lines: int) -> list[Cells]:

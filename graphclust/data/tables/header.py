@@ -30,6 +30,8 @@ type Row = Sequence[str]
 MAX_TITLE_ROWS = 40
 # A title is taken to fill at most this share of a row, and a header more. This is a judgement too.
 _MAX_TITLE_FILL = 0.5
+# A title is unlikely to have exactly one word fewer than an edge table this wide has columns.
+_MIN_MATRIX_WIDTH = 5
 # A note quotes this many characters of a skipped title.
 _TITLE_CHARACTERS_SHOWN = 40
 
@@ -82,8 +84,13 @@ def find_layout(rows: Sequence[Row], purpose: Purpose, options: Options) -> Tabl
         row = rows[index]
         next_row_is_filled = index + 1 in candidates
         lacks_one_cell = n_filled[index] == width - 1
-        may_lack_id_name = purpose == "nodes" and lacks_one_cell and next_row_is_filled
-        if may_lack_id_name and _is_header_without_id_name(row, width):
+        may_be_matrix = width >= _MIN_MATRIX_WIDTH
+        may_lack_id_name = (purpose == "nodes" or may_be_matrix) and next_row_is_filled
+        if may_be_matrix and len(row) == n_filled[index] == width - 1 and next_row_is_filled:
+            # The header of a matrix may be all numbers, since those can be ids.
+            if purpose == "edges" and len(set(row)) == len(row):
+                return TableLayout(index, width, has_header=header_allowed)
+        if may_lack_id_name and lacks_one_cell and _is_header_without_id_name(row, width):
             return TableLayout(index, width, has_header=header_allowed)
 
         # A title that is split at its spaces can fill a row, but then a blank line follows it.
@@ -120,6 +127,20 @@ def finish_table(table: Table, layout: TableLayout, top_rows: Sequence[Row]) -> 
         table = _drop_rows_equal_to(table, header)
     if len(table) == 0:
         raise InputError("The table is empty: it has a header and no rows.")
+    return table
+
+
+def with_header_from_comment(table: Table, purpose: Purpose, options: Options) -> Table:
+    """Use the last comment above a table as its header, if it names the columns in the usual way.
+
+    That is how NumPy's ``savetxt`` and many collections of networks write a header.
+    """
+    if not table.comments:
+        return table
+    for delimiter in (table.delimiter, ",", None):
+        names = [name.strip() for name in table.comments[-1].split(delimiter)]
+        if len(names) == len(table.columns) and _has_expected_names(names, purpose, options):
+            return replace(table, header=names)
     return table
 
 

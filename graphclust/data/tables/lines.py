@@ -70,6 +70,15 @@ class DelimitedText:
                 block = _strip_spaces_before_quotes(block, self.delimiter)
             yield block
 
+    def top_comments(self) -> list[str]:
+        """Return the comments that the file starts with, without their marks."""
+        comments = []
+        for line in io.StringIO(next(self._whole_lines(), "")):
+            if line.strip() and not COMMENT.fullmatch(line.rstrip("\n")):
+                break
+            comments.append(line.strip().lstrip("#% "))
+        return [comment for comment in comments if comment]
+
     def records(self, strict: bool = False) -> Iterator[Record]:
         """Yield each row, using Python's parser, which is slower than Arrow's but counts lines.
 

@@ -48,6 +48,8 @@ class Table:
         What was skipped or assumed in reading it.
     delimiter : str or None
         The character between cells. A comma suggests that decimals are marked by a point.
+    comments : list of str
+        The comments above the table, without their marks.
     """
 
     name: str
@@ -56,6 +58,7 @@ class Table:
     locate_row: Callable[[int], str] = _row_counted_from_one
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
+    comments: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

@@ -111,7 +111,7 @@ def _about_weights(job: Job) -> list[str]:
 
 def _about_labels(job: Job) -> list[str]:
     n_labelled = count_labelled(job.dataset)
-    n_nodes = job.dataset.graph.n_nodes
+    n_nodes = job.dataset.n_wanted
     if not 0 < n_labelled < n_nodes:
         return []
     return [

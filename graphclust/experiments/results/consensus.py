@@ -41,9 +41,7 @@ class Consensus:
 
     def assignments(self) -> pd.DataFrame:
         """Return the columns ``node``, ``cluster`` and ``confidence``."""
-        return pd.DataFrame(
-            {"node": self.dataset.ids, "cluster": self.labels, "confidence": self.confidence}
-        )
+        return self.dataset.node_frame().assign(cluster=self.labels, confidence=self.confidence)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the ``consensus`` of ``tune --json``."""

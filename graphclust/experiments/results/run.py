@@ -97,10 +97,16 @@ class RunResult:
 
     @property
     def labels(self) -> Labels:
-        """Each node's cluster, or -1 for noise.
+        """Each node's cluster, or -1 for noise, in the order of ``dataset.ids``.
 
-        Clusters are numbered from the largest to the smallest, or as in the previous run.
+        Clusters are numbered from the largest to the smallest, or as in the previous run. Of
+        two-mode data, only the side that was asked for is here.
         """
+        return self.all_labels[: self.dataset.n_wanted]
+
+    @property
+    def all_labels(self) -> Labels:
+        """The same for every node of the graph, whichever side it is on."""
         if self.previous is None:
             return self.estimator.labels_
         # The label -1 indexes the appended entry, so noise stays noise.
@@ -172,7 +178,7 @@ class RunResult:
 
     def describe_label_coverage(self) -> str | None:
         """Return words such as ``30 of 600 nodes`` if only some nodes have labels, or else None."""
-        n_nodes = self.dataset.graph.n_nodes
+        n_nodes = self.dataset.n_wanted
         if not 0 < self.labelled < n_nodes:
             return None
         return f"{self.labelled:,} of {n_nodes:,} nodes"
@@ -188,9 +194,9 @@ class RunResult:
         It is at most 1/k where nothing can be known: for a node with neither edges nor features,
         and for every node of a graph with no more structure than chance.
         """
-        frame = pd.DataFrame({"node": self.dataset.ids, "cluster": self.labels})
+        frame = self.dataset.node_frame().assign(cluster=self.labels)
         if self._confidence is not None:
-            frame["confidence"] = self._confidence
+            frame["confidence"] = self._confidence[: len(frame)]
         return frame
 
     def changes(self) -> pd.DataFrame:
@@ -246,7 +252,7 @@ class RunResult:
             f"cluster_{cluster}": f"cluster_{self._cluster_numbers[cluster]}"
             for cluster in np.argsort(self._cluster_numbers)
         }
-        return frame[["node", *new_names]].rename(columns=new_names)
+        return frame[[*frame.columns.drop(list(new_names)), *new_names]].rename(columns=new_names)
 
     def edge_weights(self) -> pd.DataFrame:
         """Return the learned weights, in the columns ``source``, ``target`` and ``weight``.
@@ -312,7 +318,7 @@ class RunResult:
         """What happened to each node since the previous run, including those that stayed."""
         if self.previous is None:
             raise InputError("There was no previous run to compare with.")
-        return self.previous.compare(self.dataset.ids, self.labels)
+        return self.previous.compare(self.dataset.ids[: self.dataset.n_wanted], self.labels)
 
     @cached_property
     def _cluster_descriptions(self) -> dict[str, Any]:
@@ -320,7 +326,7 @@ class RunResult:
         stability = None
         if self.stability is not None:
             stability = self.stability.clusters.set_index("cluster")["stability"].to_dict()
-        return describe_clusters(self.dataset, self.labels, self._confidence, stability)
+        return describe_clusters(self.dataset, self.all_labels, self._confidence, stability)
 
     @cached_property
     def _report_section(self) -> dict[str, Any]:
@@ -346,7 +352,7 @@ class RunResult:
             "count": None if self.count is None else self.count.to_dict(),
             "count_lines": None if self.count is None else self.count.lines(),
             "changes": self.change_counts,
-            "sample": sample_points(self.dataset.graph, self.labels, embedding),
+            "sample": sample_points(self.dataset.graph, self.all_labels, embedding),
             **self._cluster_descriptions,
         }
 
@@ -370,7 +376,7 @@ class RunResult:
                 )
             matrix = matrix.toarray()
         values = pd.DataFrame(matrix).add_prefix(column_prefix)
-        return pd.concat([pd.Series(self.dataset.ids, name="node"), values], axis=1)
+        return self.dataset.node_frame().join(values)
 
     def _scores_by_name(self) -> dict[str, list[float]]:
         """Return each score's values over the seeds."""

@@ -204,7 +204,7 @@ class Final:
 
     def _vote(self, refits: Sequence[_Refit], index: int) -> Vote:
         """Let the refits and the best trials vote on the dataset at `index`."""
-        partitions = [refit.by_dataset[index].result.labels for refit in refits]
+        partitions = [refit.by_dataset[index].result.all_labels for refit in refits]
         # A trial has the clusters of all its datasets, one after another.
         sizes = [dataset.graph.n_nodes for dataset in self.study.jobs[0].datasets]
         for trial in self.study.voters:

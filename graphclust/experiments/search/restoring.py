@@ -144,7 +144,8 @@ def _restore_dataset(name: str, description: Mapping[str, Any], given: Config | 
     if changed:
         raise InputError(
             f"The data of {name!r} has changed since the study began (its {' and '.join(changed)})."
-            " Put it back, or start a new study."
+            " Put it back, or start a new study. If an upgrade has changed how the files are read, "
+            "give `tune --resume` the options that read them as before."
         )
     return dataset
 

@@ -36,8 +36,9 @@ class Vote:
         """Return the vote with its scores, and with cluster numbers that match those of `best`."""
         dataset = self._job.dataset
         confidence = confidence_in(self._labels, self._shares, dataset.graph, best.cautions)
-        numbers = matched_numbers(self._labels, best.labels, first_unused=best.clusters)
+        numbers = matched_numbers(self._labels, best.all_labels, first_unused=best.clusters)
         # The label -1 indexes the appended entry, so noise stays noise.
         labels = np.append(numbers, -1)[self._labels]
         scores, _ = TrialRunner(dataset, self._job.score_version).score(labels, self._k)
-        return Consensus(dataset, labels, confidence, scores, self._n_voters)
+        wanted = slice(dataset.n_wanted)
+        return Consensus(dataset, labels[wanted], confidence[wanted], scores, self._n_voters)

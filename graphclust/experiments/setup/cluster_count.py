@@ -66,9 +66,7 @@ def _with_k(job: Job, previous_k: int | None) -> Job:
     is_unspecified = job.k_source == "method"
     if is_unspecified and previous_k:
         return replace(job, k=previous_k, k_source="previous")
-    has_enough_labels = (
-        count_labelled(job.dataset) >= MIN_LABELLED_SHARE * job.dataset.graph.n_nodes
-    )
+    has_enough_labels = count_labelled(job.dataset) >= MIN_LABELLED_SHARE * job.dataset.n_wanted
     if is_unspecified and has_enough_labels:
         return replace(job, k=job.dataset.n_classes, k_source="labels")
     if job.k is None:

@@ -24,7 +24,8 @@ def load_jobs(config: Config, console: Console) -> list[Job]:
 
     if config.data is None and config.features is None:
         print_demo_notice(console)
-    dataset = load(config.data, config.features, config.labels, **config.read)
+    with console.showing_progress():
+        dataset = load(config.data, config.features, config.labels, **config.read)
 
     jobs = []
     for (name, method), params in zip(methods, params_by_method, strict=True):

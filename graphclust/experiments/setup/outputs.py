@@ -54,6 +54,8 @@ class Outputs:
             for table, path in self.paths.items():
                 if table not in _TABLES_OF_EVERY_METHOD and table not in job.method.provides:
                     raise InputError(f"Cannot write {path}: {job.name} gives no {table}.")
+                if dataset.sides is not None and path.suffix.lower() == ".graphml":
+                    raise InputError(f"Cannot write {path}: write two-mode data to a table.")
                 if table == "edge_weights":
                     # Each direction of an edge has its own weight.
                     n_rows = 2 * dataset.graph.n_edges

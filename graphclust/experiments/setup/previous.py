@@ -36,7 +36,7 @@ class Previous:
     def read(cls, source: str | PathLike[str], dataset: Dataset) -> "Previous":
         """Read the assignments that an earlier run wrote, and match their ids to `dataset`."""
         clusters = read_previous(source)
-        rows = clusters.index.get_indexer(pd.Index(dataset.ids).astype(str))
+        rows = clusters.index.get_indexer(pd.Index(dataset.ids[: dataset.n_wanted]).astype(str))
         if (rows < 0).all():
             raise InputError(
                 f"{source} and {dataset.name} share no node: the first has ids such as "
@@ -61,7 +61,10 @@ class Previous:
 
         A cluster that matches no earlier one gets a number that the earlier run did not use.
         """
-        earlier_labels = np.where(self.rows >= 0, self.clusters.to_numpy()[self.rows], -1)
+        # Of two-mode data, the earlier run may have only the side that comes first.
+        earlier_labels = np.full(len(labels), -1)
+        is_known = np.flatnonzero(self.rows >= 0)
+        earlier_labels[is_known] = self.clusters.to_numpy()[self.rows[is_known]]
         return matched_numbers(labels, earlier_labels, first_unused=self.clusters.max() + 1)
 
     def compare(self, ids: Any, labels: Labels) -> pd.DataFrame:
