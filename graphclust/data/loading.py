@@ -38,9 +38,8 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
         - A file, or a folder or zip. It holds an edge list or an adjacency matrix as a table
           (delimited text, ``.parquet``, ``.xlsx``), a network (``.gml``, ``.graphml``, ``.gexf``,
           ``.json``, ``.net``, ``.sif``), matrices (``.npz``, ``.npy``, ``.mtx``, ``.mat``,
-          ``.h5ad``), or LINQS ``.cites`` and ``.content`` files. A file
-          may be compressed as ``.gz``, ``.bz2`` or ``.xz``, and ``book.xlsx#Sheet`` names a
-          sheet.
+          ``.h5ad``), or LINQS ``.cites`` and ``.content`` files. A file may be compressed as
+          ``.gz``, ``.bz2`` or ``.xz``, and ``book.xlsx#Sheet`` names a sheet.
         - A name from :func:`~graphclust.datasets`, such as ``"cora"``.
         - ``"demo"`` for the default graph of :func:`~graphclust.generate`, or ``"demo:N"`` for one
           with N nodes.
@@ -63,7 +62,7 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
     -------
     Dataset
         The nodes of an edge list are sorted by id, so the order of its rows has no effect. Other
-        sources keep their own order. If `features` is a frame, the nodes have the order of its rows.
+        sources keep their own order. If `features` is a frame, the nodes follow its rows.
 
     Other Parameters
     ----------------

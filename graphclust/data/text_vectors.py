@@ -20,7 +20,7 @@ TEXTS_PER_BATCH = 256
 
 
 def encode_texts(texts: Sequence[str], model_name: str) -> NDArray[np.float32]:
-    """Return a unit vector for each text, by the model in that folder or of that name on the hub."""
+    """Return a unit vector for each text, by the model in that folder or on the hub."""
     distinct, position = np.unique(np.array(texts, dtype=object), return_inverse=True)
     key = hashlib.sha256(json.dumps([_identity(model_name), *distinct]).encode()).hexdigest()
     path = cache_folder() / "text" / f"{key}.npy"

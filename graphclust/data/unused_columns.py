@@ -1,6 +1,8 @@
 """Finding the columns of a node table that must not become features, and why."""
 
 import re
+import tomllib
+from importlib import resources
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +16,8 @@ from graphclust.data.tables.column_names import ID_NAMES, LABEL_NAMES, simplify_
 from graphclust.data.tables.table import HEAD_ROWS
 from graphclust.data.tables.values import as_text, count_distinct, fold_case, is_missing, matches
 
-# A word of these in a column's name marks the result of a clustering method.
-_CLUSTERING_WORDS = {"cluster", "clusters", "modularity", "louvain", "leiden", "infomap", "kmeans"}
+_VOCABULARY = resources.files(__package__) / "clustering_columns.toml"
+_CLUSTERING_WORDS = set(tomllib.loads(_VOCABULARY.read_text("utf-8"))["words"])
 _COMMUNITY_NUMBER = re.compile(r"community(id|no|number|index)")
 # The names of our own confidences and probabilities, perhaps with the suffix that a merge adds.
 _OUR_MEASURES = re.compile(r"(confidence|cluster_\d+)(_[xy])?")

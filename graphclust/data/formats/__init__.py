@@ -20,7 +20,7 @@ from graphclust.data.tables import read_table
 from graphclust.errors import InputError
 from graphclust.registry import load_plugin
 
-# A package registers a reader as an entry point in this group, named after the suffix that it reads.
+# A package registers a reader as an entry point in this group, named after its files' suffix.
 READERS = "graphclust.readers"
 # A message lists at most this many of the files in a folder or zip.
 _MEMBERS_SHOWN = 8

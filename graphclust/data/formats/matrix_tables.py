@@ -119,8 +119,9 @@ def _with_ids_on_both_axes(table: Table, options: Options) -> RawGraph | None:
     if is_by_position:
         node_of_column = np.arange(n_columns)
     elif n_shared < max(n_rows, n_columns) and options.two_mode is None:
-        if _count_up(row_ids) and _count_up(column_ids) and row_ids[0] == column_ids[0]:
-            # Rows and columns that are merely numbered need not be the same things.
+        # Rows and columns that are merely numbered need not be the same things.
+        are_numbered = _count_up(row_ids) and _count_up(column_ids)
+        if are_numbered and row_ids[0] == column_ids[0]:
             return None
     is_new = node_of_column < 0
     node_of_column[is_new] = n_rows + np.arange(np.count_nonzero(is_new))

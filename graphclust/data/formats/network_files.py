@@ -30,7 +30,7 @@ _PAJEK_WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
 class Network(NamedTuple):
-    """A parsed file, and the attribute of its nodes that holds the ids which people know, if any."""
+    """A parsed file, and any attribute of its nodes that holds the ids which people know."""
 
     graph: Any
     id_attribute: str | None = None

@@ -113,7 +113,7 @@ def words_in(name: str) -> list[str]:
 
 
 def are_paired_names(first: str, second: str) -> bool:
-    """Tell whether two names differ as ``from_user`` and ``to_user``, or ``gene A`` and ``gene B``."""
+    """Tell whether names differ as ``from_user`` and ``to_user`` do, or ``geneA`` and ``geneB``."""
     first_words, second_words = words_in(first), words_in(second)
     if len(first_words) != len(second_words):
         return False

@@ -86,10 +86,10 @@ def find_layout(rows: Sequence[Row], purpose: Purpose, options: Options) -> Tabl
         lacks_one_cell = n_filled[index] == width - 1
         may_be_matrix = width >= _MIN_MATRIX_WIDTH
         may_lack_id_name = (purpose == "nodes" or may_be_matrix) and next_row_is_filled
-        if may_be_matrix and len(row) == n_filled[index] == width - 1 and next_row_is_filled:
-            # The header of a matrix may be all numbers, since those can be ids.
-            if purpose == "edges" and len(set(row)) == len(row):
-                return TableLayout(index, width, has_header=header_allowed)
+        # The header of a matrix may be all numbers, since those can be ids.
+        names_each_node = lacks_one_cell and len(set(row)) == len(row) == width - 1
+        if purpose == "edges" and may_be_matrix and names_each_node and next_row_is_filled:
+            return TableLayout(index, width, has_header=header_allowed)
         if may_lack_id_name and lacks_one_cell and _is_header_without_id_name(row, width):
             return TableLayout(index, width, has_header=header_allowed)
 
