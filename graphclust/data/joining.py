@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -120,8 +121,9 @@ def _node_order(raw: RawGraph, leading_rows: NDArray[np.int64] | None) -> NDArra
         order = argsort_ids(raw.ids_or_numbers())
     else:
         # Each side is sorted alone, since the other's ids may not be numbers.
+        ids = pc.replace_substring_regex(raw.ids_or_numbers(), f"^{raw.sides.prefix}", "")
         sides = [np.flatnonzero(raw.sides.is_target == side) for side in (False, True)]
-        order = np.concatenate([on[argsort_ids(raw.ids_or_numbers().take(on))] for on in sides])
+        order = np.concatenate([nodes[argsort_ids(ids.take(nodes))] for nodes in sides])
     if leading_rows is not None:
         leading = leading_rows[leading_rows >= 0]
         order = np.concatenate([leading, order[~np.isin(order, leading)]])

@@ -160,7 +160,7 @@ def _save_npz(dataset: Dataset, path: Path) -> None:
     matrices = {"adj": dataset.graph.adjacency}
     if dataset.graph.features is not None:
         matrices["attr"] = sp.csr_array(dataset.graph.features)
-    arrays: dict[str, Any] = {"labels": dataset.labels}
+    arrays: dict[str, Any] = {} if dataset.labels is None else {"labels": dataset.labels}
     for prefix, matrix in matrices.items():
         for array_name in CSR_ARRAYS:
             arrays[f"{prefix}_{array_name}"] = getattr(matrix, array_name)

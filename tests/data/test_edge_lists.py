@@ -132,7 +132,7 @@ def test_an_isolated_pair_on_the_first_line_is_not_taken_for_a_header(write, pre
         ("", "empty"),
         ("# nothing\n\n", "empty"),
         ("source,target\n", "empty"),
-        ("Title\n\nfrom,to,weight\na,b,1\n\nb,c,-3\n", r"line 6, column 'weight'.*'-3'.*Correct"),
+        ("Title\n\nfrom,to,weight\na,b,1\n\nb,c,-3\n", r"line 6, column 'weight'.*'-3'.*drop"),
         ("from,to,weight\na,b,1\nb,c,2\nc,d,high\n", r"line 4.*'high'"),
         ("from,to,weight\na,b,1\nb,c,\n", r"line 3.*''"),
         ("from,to,weight\na,b,inf\nb,c,1\n", r"line 2.*'inf'"),

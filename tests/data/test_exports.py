@@ -101,6 +101,10 @@ def test_the_columns_that_r_names_itself_are_in_the_order_of_the_rows(write, edg
     assert edges_of(load(write("matrix.csv", frame.to_csv()))) == expected(ids, WEIGHTS)
 
 
+def test_a_matrix_may_hold_truth_values(write, edges_of):
+    assert edges_of(load(write("matrix.csv", (matrix(NAMES) > 0).to_csv()))) == expected(NAMES)
+
+
 def test_a_labelled_frame_is_matched_by_name(edges_of):
     shuffled = matrix(NAMES).sample(frac=1, axis=1, random_state=0)
     dataset = load(shuffled)

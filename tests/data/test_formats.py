@@ -155,7 +155,10 @@ def test_any_graph_reads_back_the_same(edges_of, name, network):
     }
     rows = pd.DataFrame([network.nodes[node] for node in dataset.ids])
     assert sp.csr_array(dataset.graph.features).toarray()[:, 0].tolist() == rows["flag"].tolist()
-    assert dataset.labels.tolist() == pd.factorize(rows["team"], sort=True)[0].tolist()
+    if rows["team"].nunique() == 1:
+        assert dataset.labels is None
+    else:
+        assert dataset.labels.tolist() == pd.factorize(rows["team"], sort=True)[0].tolist()
 
 
 def test_gml_as_other_programs_write_it(write, edges_of):

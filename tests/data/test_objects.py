@@ -13,10 +13,11 @@ from torch_geometric.data import Data
 from torch_geometric.datasets import KarateClub
 
 import graphclust
-from graphclust import InputError, as_graph, load
+from graphclust import InputError, load
+from graphclust.core.graph import as_graph
 
 ADJACENCY = np.array([[0, 2, 0], [2, 0, 0.5], [0, 0.5, 0]], dtype=np.float32)
-EDGES = {"source": ["c", "a"], "target": ["a", "b"], "weight": [2, 0.5]}
+EDGES = {"source": ["c", "a"], "target": ["a", "b"], "weight": [2.0, 0.5]}
 PATH = {("a", "c"): 2, ("a", "b"): 0.5}
 EDGE_INDEX = torch.tensor([[0, 1], [1, 2]])
 

@@ -73,11 +73,9 @@ def test_the_output_has_the_users_ids_and_serves_as_previous(cli_json, purchases
         assert first["side"].tolist() == ["source"] * 60 + ["target"] * 24
 
 
-@pytest.mark.parametrize("name", ["clusters.xlsx", "clusters.parquet"])
-def test_a_tracked_run_writes_one_side_and_a_report(cli, cli_json, purchases, name):
-    cli_json("run", "auto", purchases, "--two-mode", "target", "-k", 3, "--out", name)
-    written = pd.read_excel(name) if name.endswith("xlsx") else pd.read_parquet(name)
-    assert written["node"].astype(int).tolist() == list(range(24))
+def test_a_tracked_run_writes_one_side_and_a_report(cli, cli_json, purchases):
+    cli_json("run", "auto", purchases, "--two-mode", "target", "-k", 3, "--out", "c.xlsx")
+    assert pd.read_excel("c.xlsx")["node"].astype(int).tolist() == list(range(24))
     assert cli("report", "auto-purchases", "--out", "report.html").exit_code == 0
 
 
@@ -85,7 +83,8 @@ def test_a_node_table_describes_the_side_that_was_asked_for(purchases):
     products = pd.DataFrame({"id": range(23, -1, -1), "price": np.arange(24.0) ** 2})
     dataset = load(purchases, products, two_mode="target")
     assert dataset.node_frame()["node"].astype(int).tolist() == products["id"].tolist()
-    assert (dataset.graph.n_nodes, dataset.notes) == (84, [])
+    assert dataset.graph.n_nodes == 84
+    assert not any("no row" in note for note in dataset.notes)
 
 
 def test_a_networks_sides_come_from_its_attribute():

@@ -18,7 +18,7 @@ from graphclust.data.raw_graph import RawGraph, from_matrix
 from graphclust.data.tables import Table
 from graphclust.data.tables.column_names import ENDPOINT_NAMES, simplify_name
 from graphclust.data.tables.numeric import NUMBER_LIKE
-from graphclust.data.tables.values import has_numeric_type, is_missing, matches
+from graphclust.data.tables.values import Cells, has_numeric_type, is_missing, matches
 from graphclust.data.two_mode import from_any_matrix, from_incidence
 
 # The thresholds of the guesses are judgements.
@@ -34,7 +34,8 @@ _MIN_EMPTY_SHARE = 1 / 3
 # Only this many columns are examined to see whether a table holds numbers.
 _COLUMNS_EXAMINED = 30
 
-_ZERO = r"^0([.,]0*)?$"
+_TRUE = r"(?i)^true$"
+_ZERO = r"(?i)^(0([.,]0*)?|false)$"
 
 
 def read_as_matrix(table: Table, options: Options) -> RawGraph | None:
@@ -158,13 +159,17 @@ def _incidence(table: Table, options: Options) -> RawGraph:
 
 
 def _values(table: Table, names: list[str], options: Options) -> NDArray[np.float64]:
-    """Read these columns as weights. A blank cell is no edge."""
+    """Read these columns as weights. A cell may also be true, false or blank."""
     columns = []
     for name in names:
         text = table.text(name)
-        filled = replace(table, columns=[pc.if_else(is_missing(text), "0", text)], header=[name])
-        columns.append(read_weights(filled, name, options))
+        text = pc.if_else(_is_no_edge(text), "0", pc.if_else(matches(text, _TRUE), "1", text))
+        columns.append(read_weights(replace(table, columns=[text], header=[name]), name, options))
     return np.column_stack(columns)
+
+
+def _is_no_edge(text: Cells) -> NDArray[np.bool_]:
+    return matches(text, _ZERO) | is_missing(text)
 
 
 def _header(table: Table) -> pa.Array:
@@ -172,15 +177,18 @@ def _header(table: Table) -> pa.Array:
 
 
 def _holds_numbers(table: Table, names: list[str]) -> bool:
-    """Tell whether the top of these columns has nothing but numbers and blanks."""
+    """Tell whether the top of these columns has nothing but numbers, truth values and blanks."""
     heads = [table.head(name) for name in names[:_COLUMNS_EXAMINED]]
-    return all((matches(head, NUMBER_LIKE) | is_missing(head)).all() for head in heads)
+    return all(
+        (matches(head, NUMBER_LIKE) | matches(head, _TRUE) | _is_no_edge(head)).all()
+        for head in heads
+    )
 
 
 def _empty_share(table: Table, names: list[str]) -> float:
     """Return the median share of zeros and blanks in the top of these columns."""
     heads = [table.head(name) for name in names[:_COLUMNS_EXAMINED]]
-    shares = [(matches(head, _ZERO) | is_missing(head)).mean() for head in heads]
+    shares = [_is_no_edge(head).mean() for head in heads]
     # The first two would be an edge list's ends, whatever sparse measurements follow them.
     return float(min(np.median(shares), max(shares[:2])))
 
