@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import webencodings
@@ -118,6 +119,18 @@ class File:
             if not stream.peek(1):
                 raise InputError("The file is empty. Export it again.")
             yield stream
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Path]:
+        """Give a path to the plain content, for a library that takes no stream."""
+        if self.member is None and self.uncompressed_name.name == self.path.name:
+            yield self.path
+            return
+        with TemporaryDirectory() as folder:
+            path = Path(folder, self.uncompressed_name.name)
+            with path.open("wb") as stream:
+                stream.writelines(self.chunks())
+            yield path
 
     def chunks(self) -> Iterator[bytes]:
         """Yield the decompressed bytes in pieces, and stop with an error if there are too many."""

@@ -16,7 +16,6 @@ from scipy.optimize import nnls
 from graphclust.core.graph import Graph, Matrix
 from graphclust.data.raw_graph import RawGraph, RelationWeight
 from graphclust.embedding import principal_components
-from graphclust.propagation import row_normalised
 
 # All of these are judgements, made with acm_relations and generated graphs in view.
 # Nodes are compared in this many dimensions. The leading ones hold the clusters, if any do.
@@ -127,7 +126,7 @@ def _points_from_features(features: Matrix) -> _Points:
 def _points_from_edges(matrices: list[sp.csr_array]) -> _Points:
     """Embed the nodes by the relations together, giving each the same say at every node."""
     walk = sum(map(_walk, matrices)) / len(matrices)
-    n_nodes = walk.shape[0]
+    n_nodes = matrices[0].shape[0]
     points = np.random.default_rng(0).standard_normal((n_nodes, min(n_nodes, N_DIMENSIONS)))
     for _ in range(AVERAGING_ROUNDS):
         points = points + walk @ points
@@ -144,7 +143,9 @@ def _as_directions(points: _Points) -> _Points:
 
 def _walk(upper: sp.csr_array) -> sp.csr_array:
     """Return the operator that averages over each node's neighbours in one relation."""
-    return row_normalised(sp.csr_array(upper + upper.T, dtype=np.float32))
+    from sklearn.preprocessing import normalize
+
+    return normalize(sp.csr_array(upper + upper.T, dtype=np.float32), norm="l1")
 
 
 def _halves(matrix: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:

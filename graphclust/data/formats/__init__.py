@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 from importlib.metadata import entry_points
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphclust.data.files import File, errors_naming
 from graphclust.data.formats.bundles import read_bundle, read_linqs
@@ -66,13 +64,8 @@ def read_node_data(file: File, options: Options) -> NodeData:
 def _read_with_plugin(file: File, options: Options) -> RawGraph:
     """Call the reader that is registered for the file's suffix, and convert what it returns."""
     reader = load_plugin(file.suffix.lstrip("."), kind="reader", group=READERS)
-    if file.member is None and file.uncompressed_name.name == file.path.name:
-        return replace(to_raw_graph(reader(file.path), options), name=str(file))
-    with TemporaryDirectory() as folder:
-        unpacked = Path(folder, file.uncompressed_name.name)
-        with unpacked.open("wb") as stream:
-            stream.writelines(file.chunks())
-        return replace(to_raw_graph(reader(unpacked), options), name=str(file))
+    with file.unpacked() as path:
+        return replace(to_raw_graph(reader(path), options), name=str(file))
 
 
 def _only_member(bundle: File) -> File:

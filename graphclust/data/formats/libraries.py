@@ -59,8 +59,8 @@ def read_anndata(file: File) -> RawGraph:
         import anndata
     except ImportError:
         raise InputError("Reading it needs anndata: `pip install anndata`.") from None
-    with file.open() as stream:
-        return from_anndata(str(file), anndata.read_h5ad(stream))
+    with file.unpacked() as path:
+        return from_anndata(str(file), anndata.read_h5ad(path))
 
 
 def from_anndata(name: str, data: Any) -> RawGraph:

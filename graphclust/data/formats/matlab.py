@@ -58,7 +58,7 @@ def read_matlab(file: File, options: Options) -> RawGraph:
 
 def _numeric_arrays(variables: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arrays of numbers by name, including those that are fields of a struct."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, Mapping):
             arrays |= _numeric_arrays(value)

@@ -211,7 +211,7 @@ def _parse_sif(file: File, options: Options) -> Network:
     # Names may have spaces only in a file that has tabs.
     delimiter = "\t" if "\t" in text else None
     edges = []
-    nodes = set()
+    nodes: set[str] = set()
     for number, line in enumerate(text.splitlines(), start=1):
         cells = [cell.strip() for cell in line.split(delimiter) if cell.strip()]
         if len(cells) == 2:
