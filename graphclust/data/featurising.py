@@ -37,6 +37,10 @@ from graphclust.data.tables.values import (
 )
 from graphclust.data.text_vectors import encode_texts
 
+# A model's vector counts for as much as this many of a text's words, and at most as all of them.
+# It is a judgement, made on titles and abstracts.
+_WORDS_PER_VECTOR = 8
+
 # A column gives at most this many features, the commonest first. Both limits are judgements, which
 # give up the rarest values to bound the memory of methods that make the features dense.
 MAX_CATEGORIES = 5000
@@ -222,9 +226,16 @@ def _encode_text_with_model(name: str, text: Cells, model: str) -> EncodedColumn
     """Encode text by its words, which suit long texts, and by a model, which suits short ones."""
     is_known = ~is_missing(text)
     vectors = encode_texts(text.filter(is_known).to_pylist(), model)
-    parts = [_encode_text(name, text), _encode_vectors(name, vectors, is_known)]
-    values = sp.hstack([part.values for part in parts if part.values is not None], format="csc")
-    return EncodedColumn("text and its vectors", values, parts[0].columns + parts[1].columns)
+    by_words = _encode_text(name, text)
+    by_model = _encode_vectors(name, vectors, is_known)
+    if by_model.values is None:
+        return by_words
+    values = by_model.values
+    if by_words.values is not None:
+        words_per_text = by_words.values.nnz / len(vectors)
+        influence = min(1, _WORDS_PER_VECTOR / words_per_text)
+        values = sp.hstack([by_words.values, values * influence**0.5], format="csc")
+    return EncodedColumn("text and its vectors", values, by_words.columns + by_model.columns)
 
 
 def _encode_text(name: str, text: Cells) -> EncodedColumn:

@@ -99,8 +99,14 @@ def _weights(matrices: list[sp.csr_array], points: _Points) -> NDArray[np.float6
     if not shares.any():
         return None
     share_per_edge = shares / np.maximum(1, [matrix.nnz for matrix in matrices])
-    relative = share_per_edge / share_per_edge[np.argmax(shares)]
-    return np.where(is_good, 1, np.minimum(1, relative))
+    leader = int(np.argmax(shares))
+    relative = np.minimum(1, share_per_edge / share_per_edge[leader])
+    # That credit comes from averaging over many edges, which a thinned relation no longer has. So
+    # it is discounted by how much looser each edge is than one of the leading relation.
+    edge_likeness = np.array([max(0, one.mean) for one in likeness])
+    if edge_likeness[leader] > 0:
+        relative *= np.minimum(1, edge_likeness / edge_likeness[leader])
+    return np.where(is_good, 1, relative)
 
 
 def _likeness(matrix: sp.csr_array, points: _Points) -> _Likeness:

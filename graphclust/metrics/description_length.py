@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, gammaln
 
-from graphclust.core.graph import Graph, Labels
+from graphclust.core.graph import Graph, Labels, Matrix
 from graphclust.core.neighbour_graph import neighbour_radius
 from graphclust.metrics.edge_model import EdgeModel, find_sides
 from graphclust.metrics.feature_savings import NumberModel, indicator
@@ -142,8 +142,21 @@ def blank_nodes(graph: Graph) -> np.ndarray:
     if graph.features is not None and graph.n_features == 1:
         blank[:] = False
     elif graph.features is not None:
-        blank[isolated] = (abs(graph.features[isolated]) > BLANK_TOLERANCE).sum(axis=1) == 0
+        blank[isolated] = blank_rows(graph.features[isolated])
     return np.asarray(blank)
+
+
+def blank_rows(features: Matrix) -> np.ndarray:
+    """Mark the rows that are all 0, as is that of a node which its table lacks.
+
+    Examples
+    --------
+    >>> blank_rows(np.array([[0.0, 0.0], [0.0, -1.5]])).tolist()
+    [True, False]
+    """
+    has_positive = (features > BLANK_TOLERANCE).sum(axis=1) > 0
+    has_negative = (features < -BLANK_TOLERANCE).sum(axis=1) > 0
+    return np.asarray(~(has_positive | has_negative))
 
 
 def _label_cost(labels: Labels) -> float:

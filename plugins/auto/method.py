@@ -26,6 +26,7 @@ from .embedding import embed
 from .explanation import explain
 from .groupings import Grouping, data_for, search_limits
 from .many_clusters import ManyClustersSearch
+from .missing_rows import with_missing_rows_placed
 from .roles import RoleSearch
 from .search import CandidateSearch, eligible_candidates
 
@@ -147,7 +148,7 @@ class Auto(Clusterer):
             names = {candidate.name for candidate in eligible}
             others = [candidate for candidate in candidates if candidate.name not in names]
             self.candidates_: list[Candidate] = eligible + others
-            memberships = search.consensus(eligible)
+            memberships = with_missing_rows_placed(graph, search.consensus(eligible))
             labels = np.asarray(memberships.argmax(axis=1), dtype=np.int64)
             assessment = scorer.assess(labels)
             if k <= MAX_DENSE_CLUSTERS and graph.n_edges > 0:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
@@ -89,3 +90,16 @@ def test_autos_short_search_comes_close_to_its_long_one(features, monkeypatch):
     assert len(short.candidates_) < len(long.candidates_)
     nmi = [label_scores(data.labels, each.labels_)["nmi"] for each in (short, long)]
     assert nmi[0] > nmi[1] - 0.03 > 0.5
+
+
+@pytest.mark.parametrize("links_stay_inside", [True, False])
+def test_nodes_that_the_table_lacks_are_placed_by_their_edges(links_stay_inside):
+    truth = np.arange(60) % 3
+    rng = np.random.default_rng(0)
+    is_likely = truth[:, None] == truth if links_stay_inside else (truth[:, None] + truth) % 3 == 0
+    adjacency = np.triu(rng.random((60, 60)) < np.where(is_likely, 0.4, 0.02), k=1)
+    table = pd.DataFrame(5 * np.eye(3)[truth] + rng.normal(0, 0.3, (60, 3)), columns=list("xyz"))
+    dataset = graphclust.load(adjacency, table.rename_axis("id").reset_index()[3:], truth)
+
+    result = graphclust.run("auto", dataset, track=False)
+    assert result.metrics["nmi"] == pytest.approx(1)
