@@ -110,6 +110,7 @@ def pareto_front(trials: Sequence[Mapping[str, Any]], objectives: Sequence[str])
         if trial["pareto"]:
             point = trial[second], trial[first]
             axes.annotate(str(trial["trial"]), point, xytext=(5, 3), textcoords="offset points")
+    axes.margins(0.1)
     axes.legend(fontsize="small")
     return figure
 

@@ -9,7 +9,7 @@ from graphclust import InputError, load
 
 N_NODES = 14
 NAMES = [f"user {letter}" for letter in "abcdefghijklmn"]
-PAIRS = [(node, (node + step) % N_NODES) for step in (1, 3) for node in range(N_NODES)]
+PAIRS = [(node, (node + step) % N_NODES) for step in (1, 3, 4) for node in range(N_NODES)]
 WEIGHTS = [1.5 + row for row in range(len(PAIRS))]
 
 
@@ -41,6 +41,8 @@ def matrix(ids):
         ("when,who,whom\n", "{time},{a},{b}"),
         ("who,how,whom\n", "{a},phones,{b}"),
         ("edge_id,date,from_user,to_user\n", "e{row},2024-03-01,{a},{b}"),
+        ("call_id,logged,who,whom\n", "{row},{time},{a},{b}"),
+        ("", "{row},{time},{a},{b}"),
         ("", "{row},{a},{b}"),
         ("", "{time}\t{a}\t{b}"),
         ("", "{a}\tknows\t{b}"),
@@ -66,7 +68,7 @@ def test_a_whole_number_is_one_node_with_or_without_decimals(write, edges_of, te
 
 
 @pytest.mark.parametrize(
-    "top", ["0 1\n", "14 28\n", "28 14\n", "# source target\n"], ids=lambda top: top.strip()
+    "top", ["0 1\n", "14 42\n", "42 14\n", "# source target\n"], ids=lambda top: top.strip()
 )
 def test_a_header_or_a_line_of_counts_is_no_edge(write, edges_of, top):
     ids = range(100, 100 + N_NODES) if top == "0 1\n" else range(N_NODES)
@@ -103,6 +105,23 @@ def test_the_columns_that_r_names_itself_are_in_the_order_of_the_rows(write, edg
 
 def test_a_matrix_may_hold_truth_values(write, edges_of):
     assert edges_of(load(write("matrix.csv", (matrix(NAMES) > 0).to_csv()))) == expected(NAMES)
+
+
+def test_the_totals_of_a_cross_tabulation_are_no_nodes(write, edges_of):
+    sources, targets = np.array(NAMES)[np.transpose(PAIRS)]
+    counts = pd.crosstab(sources, targets, margins=True)
+    assert edges_of(load(write("counts.csv", counts.to_csv()))) == expected(NAMES)
+
+
+def test_a_bad_cell_of_a_matrix_is_named(write):
+    content = matrix(NAMES).to_csv().replace(",1.5,", ",#DIV/0!,", 1)
+    with pytest.raises(InputError, match=r"line 2, column 'user b'.*#DIV/0!"):
+        load(write("matrix.csv", content))
+
+
+def test_a_header_alone_is_no_edge(write):
+    with pytest.raises(InputError, match="no rows"):
+        load(write("edges.csv", "who,whom,weight\n"))
 
 
 def test_a_labelled_frame_is_matched_by_name(edges_of):

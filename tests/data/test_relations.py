@@ -56,6 +56,11 @@ def test_a_column_of_directions_holds_no_relations(write):
     assert load(file).relations == []
 
 
+def test_the_case_of_a_relations_name_is_ignored(write):
+    file = write("edges.csv", "from,to,layer\na,b,mail\nb,c,Mail\nc,d,phone\n")
+    assert [relation.edges for relation in load(file).relations] == [2, 1]
+
+
 def test_relations_need_the_same_nodes():
     with pytest.raises(InputError, match="a has 2, b has 3"):
         load({"a": np.eye(2), "b": np.eye(3)})

@@ -50,6 +50,11 @@ def test_results_cover_the_side_that_was_asked_for(data, side, groups):
     assert result.to_dict()["metrics"]["nmi"] == pytest.approx(1)
 
 
+def test_the_number_of_an_order_is_no_end():
+    orders = PURCHASES.rename_axis("order_id").reset_index()
+    assert load(orders, two_mode="source").graph.n_nodes == 84
+
+
 def test_a_rectangular_table_needs_the_option_and_keeps_its_names():
     frame = pd.DataFrame(BASKETS.astype(int)).rename(index="c{}".format, columns="p{}".format)
     frame.to_csv("baskets.csv")

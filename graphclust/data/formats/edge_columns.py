@@ -1,6 +1,7 @@
 """Finding and reading the columns that describe edges: their weights, and their relations."""
 
 import numpy as np
+import pyarrow as pa
 
 from graphclust.data.edges import NEGATIVE_WEIGHTS_ADVICE
 from graphclust.data.options import Options
@@ -14,7 +15,7 @@ from graphclust.data.tables.column_names import (
     words_in,
 )
 from graphclust.data.tables.numeric import NumberReader, Numbers
-from graphclust.data.tables.values import Cells, fold_case, matches
+from graphclust.data.tables.values import Cells, commonest_spellings, fold_case, matches
 from graphclust.errors import InputError
 
 # A date, or a Unix time in anything from seconds (9 or 10 digits) to nanoseconds (19 digits).
@@ -128,7 +129,9 @@ def _unused_columns(
 
 
 def _read_relations(table: Table, name: str) -> Relations:
-    """Number the relations in the order of their names, so that the rows' order has no effect."""
+    """Number the relations in the order of their names, whatever their case."""
     encoded = table.text(name).combine_chunks().dictionary_encode()
-    names, code_of_spelling = np.unique(encoded.dictionary.to_pylist(), return_inverse=True)
+    spellings = pa.chunked_array([encoded.dictionary])
+    _, code_of_spelling = np.unique(fold_case(spellings).to_pylist(), return_inverse=True)
+    names = commonest_spellings(spellings, code_of_spelling)
     return Relations(names.tolist(), code_of_spelling[np.asarray(encoded.indices)], column=name)

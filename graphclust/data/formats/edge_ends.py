@@ -49,6 +49,8 @@ _MIN_SHARE_IN_SAMPLE = 0.005
 _MIN_ROWS = 10
 # Two other columns are the ends only if this share of their ids is in both.
 _MIN_OVERLAP = 0.3
+# A column with this many values for each row is as good as unique, like a time to the second.
+_NEARLY_UNIQUE = 0.9
 # With this share of edges listed in both directions, the two columns hold one kind of thing.
 _MIN_RECIPROCITY = 0.5
 
@@ -158,8 +160,12 @@ def _pair_by_values(table: Table, names: list[str]) -> list[str]:
         own = _overlap(distinct[first_two[0]], distinct[first_two[1]])
         other = overlaps[best]
         # Two columns of classes or years overlap too, but have far fewer values than any end.
-        has_enough_ids = other.shared >= MAJORITY * min(own.first, own.second)
+        # A column with a value for nearly every row is no measure of how many nodes there are.
+        counts = [len(distinct[name]) for name in first_two if name in usable]
+        repeating = [count for count in counts if count < _NEARLY_UNIQUE * len(table)]
+        has_enough_ids = other.shared >= MAJORITY * min(repeating, default=0)
         if first_two[0] in edge_ids:
+            has_enough_ids |= are_paired_names(*best)
             is_better = are_paired_names(*best) or other.share > own.share
         else:
             is_better = other.shared > 2 * own.shared
@@ -170,7 +176,14 @@ def _pair_by_values(table: Table, names: list[str]) -> list[str]:
 
     # The ends of two-mode data share no ids, so all that is plainly something else is passed over.
     remaining = [name for name in names if not _describes_edges(table, name, edge_ids)]
-    return remaining[:2] if len(remaining) > 1 else first_two
+    if len(remaining) < 2:
+        return first_two
+    # In "order_id, customer, product", the first only numbers the rows.
+    first, second, *others = remaining
+    is_own_id = table.header and first in edge_ids and name_different_things(first, second)
+    if is_own_id and others and {second, others[0]} <= set(usable):
+        return [second, others[0]]
+    return [first, second]
 
 
 def _best_pair(

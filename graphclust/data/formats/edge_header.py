@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from graphclust.data.files import FileError
 from graphclust.data.formats.node_numbers import number_nodes
 from graphclust.data.tables import Table
-from graphclust.data.tables.column_names import ENDPOINT_NAMES, simplify_name
+from graphclust.data.tables.column_names import ENDPOINT_NAMES, WEIGHT_NAMES, simplify_name
 from graphclust.data.tables.numeric import NUMBER_LIKE
 from graphclust.data.tables.values import matches
 
@@ -79,9 +79,9 @@ def _first_row_is_header(table: Table) -> bool:
 
     The tests run from the surest to the weakest. If none decides, the user is asked.
     """
-    if len(table) == 1:
-        return False
     first_row = table.row(0)
+    if len(table) == 1:
+        return any(simplify_name(cell) in WEIGHT_NAMES for cell in first_row[2:])
     cells_below = [table.head(name)[1:] for name in table.names[:_COLUMNS_EXAMINED]]
     has_numbers_below = [matches(cells, NUMBER_LIKE).all() for cells in cells_below]
     is_word_above_numbers = [

@@ -31,6 +31,7 @@ def from_edge_table(table: Table, options: Options) -> RawGraph:
             return graph
     if table.header is None and options.header is None:
         table = without_first_row_of_names(table)
+        _check_shape(table)
 
     ends = find_end_columns(table, options)
     source_column, target_column = ends

@@ -31,9 +31,12 @@ _MIN_DOUBTFUL_WIDTH = 5
 _MAX_SIDE_RATIO = 4
 # An edge list has few zeros or blanks. A table of numbers with this share of them is a matrix.
 _MIN_EMPTY_SHARE = 1 / 3
+# Ids across and down are looked for only if this share of the other cells are numbers.
+_MIN_NUMBER_SHARE = 0.75
 # Only this many columns are examined to see whether a table holds numbers.
 _COLUMNS_EXAMINED = 30
 
+_TOTAL_NAMES = {"total", "totals", "grandtotal", "sum", "all"}
 _TRUE = r"(?i)^true$"
 _ZERO = r"(?i)^(0([.,]0*)?|false)$"
 
@@ -47,12 +50,15 @@ def read_as_matrix(table: Table, options: Options) -> RawGraph | None:
     headed = table if table.header else table.with_first_row_as_header()
     simple_names = {simplify_name(name) for name in headed.header or []}
     has_end_names = any(simple_names.issuperset(pair) for pair in ENDPOINT_NAMES)
-    if len(headed) == 0 or not _holds_numbers(headed, headed.names[1:]):
+    # A few cells of other kinds do not make a matrix an edge list. They are reported by name.
+    if len(headed) == 0 or _share_of_numbers(headed, headed.names[1:]) < _MIN_NUMBER_SHARE:
         return None
 
+    if may_have_header and not has_end_names:
+        headed = _without_totals(headed, options)
     if may_have_header and (graph := _with_ids_on_both_axes(headed, options)) is not None:
         return graph
-    if width < _MIN_DOUBTFUL_WIDTH or has_end_names:
+    if width < _MIN_DOUBTFUL_WIDTH or has_end_names or not _holds_numbers(headed, headed.names[1:]):
         return None
 
     is_all_numbers = _holds_numbers(headed, headed.names[:1])
@@ -90,6 +96,20 @@ def read_as_matrix(table: Table, options: Options) -> RawGraph | None:
     if has_row_ids:
         return _incidence(headed, options)
     return from_any_matrix(table.name, _values(table, table.names, options), options)
+
+
+def _without_totals(table: Table, options: Options) -> Table:
+    """Drop a last row or column that is named like a total, and is the sum of the others."""
+    has_column = simplify_name(table.names[-1]) in _TOTAL_NAMES
+    has_row = simplify_name(table.row(len(table) - 1)[0]) in _TOTAL_NAMES
+    if not (has_column or has_row) or not _holds_numbers(table, table.names[1:]):
+        return table
+    values = _values(table, table.names[1:], options)
+    if has_row and np.allclose(values[-1], values[:-1].sum(axis=0), rtol=1e-3):
+        table = table.filter_rows(np.arange(len(table)) < len(table) - 1)
+    if has_column and np.allclose(values[:, -1], values[:, :-1].sum(axis=1), rtol=1e-3):
+        table = replace(table, columns=table.columns[:-1], header=table.names[:-1])
+    return table
 
 
 def _with_ids_on_both_axes(table: Table, options: Options) -> RawGraph | None:
@@ -178,11 +198,13 @@ def _header(table: Table) -> pa.Array:
 
 def _holds_numbers(table: Table, names: list[str]) -> bool:
     """Tell whether the top of these columns has nothing but numbers, truth values and blanks."""
+    return _share_of_numbers(table, names) == 1
+
+
+def _share_of_numbers(table: Table, names: list[str]) -> float:
     heads = [table.head(name) for name in names[:_COLUMNS_EXAMINED]]
-    return all(
-        (matches(head, NUMBER_LIKE) | matches(head, _TRUE) | _is_no_edge(head)).all()
-        for head in heads
-    )
+    is_number = [matches(h, NUMBER_LIKE) | matches(h, _TRUE) | _is_no_edge(h) for h in heads]
+    return float(np.mean(is_number))
 
 
 def _empty_share(table: Table, names: list[str]) -> float:
