@@ -15,7 +15,6 @@ from scipy.optimize import nnls
 
 from graphclust.core.graph import Graph, Matrix
 from graphclust.data.raw_graph import RawGraph, RelationWeight
-from graphclust.embedding import principal_components
 
 # All of these are judgements, made with acm_relations and generated graphs in view.
 # Nodes are compared in this many dimensions. The leading ones hold the clusters, if any do.
@@ -124,6 +123,9 @@ def _likeness(matrix: sp.csr_array, points: _Points) -> _Likeness:
 
 
 def _points_from_features(features: Matrix) -> _Points:
+    # This imports scikit-learn, which takes longer than reading most files.
+    from graphclust.embedding import principal_components
+
     no_edges = sp.csr_array((features.shape[0], features.shape[0]))
     components = principal_components(Graph(no_edges, features), 0, N_DIMENSIONS)
     return _as_directions(components.astype(np.float64))

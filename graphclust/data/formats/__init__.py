@@ -16,7 +16,6 @@ from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData, RawGraph
 from graphclust.data.tables import read_table
 from graphclust.errors import InputError
-from graphclust.registry import load_plugin
 
 # A package registers a reader as an entry point in this group, named after its files' suffix.
 READERS = "graphclust.readers"
@@ -63,6 +62,8 @@ def read_node_data(file: File, options: Options) -> NodeData:
 
 def _read_with_plugin(file: File, options: Options) -> RawGraph:
     """Call the reader that is registered for the file's suffix, and convert what it returns."""
+    from graphclust.registry import load_plugin
+
     reader = load_plugin(file.suffix.lstrip("."), kind="reader", group=READERS)
     with file.unpacked() as path:
         return replace(to_raw_graph(reader(path), options), name=str(file))
