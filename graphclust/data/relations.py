@@ -11,7 +11,6 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from pandas.util import hash_array
-from scipy.optimize import nnls
 
 from graphclust.core.graph import Graph, Matrix
 from graphclust.data.raw_graph import RawGraph, RelationWeight
@@ -78,6 +77,8 @@ def _weights(matrices: list[sp.csr_array], points: _Points) -> NDArray[np.float6
 
     Each matrix is the upper triangle of a relation's adjacency.
     """
+    from scipy.optimize import nnls
+
     likeness = [_likeness(matrix, points) for matrix in matrices]
     best = max(likeness, key=lambda one: one.mean - SIGNIFICANCE * one.error)
     if best.mean <= SIGNIFICANCE * best.error:
