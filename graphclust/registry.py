@@ -210,4 +210,6 @@ def _import_file(path: Path, module_name: str) -> ModuleType:
         except BaseException:
             del sys.modules[module_name]
             raise
+    # The same content may have been imported from a place that it has since left.
+    sys.modules[module_name].__file__ = str(path.resolve())
     return sys.modules[module_name]

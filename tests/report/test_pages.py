@@ -60,7 +60,9 @@ def staff():
     }
     pd.DataFrame(nodes).to_csv("nodes.csv", index=False)
     degrees = data.graph.adjacency.sum(axis=1)
-    return Staff(["edges.csv", "--features", "nodes.csv"], best_connected_id=ids[degrees.argmax()])
+    # The site matches the classes one to one, so it is a feature only on request.
+    arguments = ["edges.csv", "--features", "nodes.csv", "--kind", "=site=categorical"]
+    return Staff(arguments, best_connected_id=ids[degrees.argmax()])
 
 
 def test_a_runs_report_needs_only_the_store_and_keeps_text_as_text(staff, cli, cli_json, store):

@@ -16,7 +16,7 @@ import matplotlib
 import sqlalchemy
 
 # Importing these adds warning filters and variables of their own, whoever does it.
-LIBRARIES = ["numba", "optuna", "pandas", "ray.tune", "sklearn.cluster", "torch"]
+LIBRARIES = ["numba", "optuna", "pandas", "polars", "ray.tune", "sklearn.cluster", "torch"]
 # The host program configures loggers that MLflow's import would reset.
 HOST_LOGGERS = ["mlflow", "alembic", "huey", "sqlalchemy.engine"]
 

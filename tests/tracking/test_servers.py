@@ -113,7 +113,9 @@ def test_a_study_outlasts_its_server_and_never_shows_the_password(
             relay_process.kill()
 
         patch.setattr(MlflowRun, "end", end_run_and_disconnect)
-        tuned = cli("tune", toy("Climb"), "--trials", 4, "--seeds", 2, "--name", "s")
+        # Without pruning, every trial owes the server all of its steps.
+        options = ["--trials", 4, "--seeds", 2, "--pruner", "none", "--name", "s"]
+        tuned = cli("tune", toy("Climb"), *options)
     assert tuned.exit_code == 0, tuned.output
     assert "`graphclust sync`" in caplog.text
     failed_sync = cli("sync")
