@@ -7,7 +7,6 @@ nodes.*. NMI is in percent, and is the mean of five seeds, with k from the label
 """
 
 import os
-import time
 from pathlib import Path
 
 from recording import record
@@ -25,32 +24,21 @@ READINGS = {
 }
 
 
-def measure(name: str, options: dict) -> tuple[float, float]:
-    """Return the NMI under these reading options, and the seconds that reading took."""
+def measure(name: str, options: dict) -> float:
+    """Return the NMI under these reading options."""
     folder = Path(os.environ["GRAPHCLUST_DATA"], name)
     files = [next(folder.glob(f"{stem}.*"), None) for stem in ("edges", "nodes", "labels")]
-    start = time.perf_counter()
     dataset = graphclust.load(*files, **options)
-    seconds = time.perf_counter() - start
     result = graphclust.run("auto", dataset, seeds=N_SEEDS, track=False)
-    return 100 * result.metrics["nmi"], seconds
+    return 100 * result.metrics["nmi"]
 
 
 def main() -> None:
     rows = []
     for name, (kind, naive_options, options) in READINGS.items():
-        naive_nmi, _ = measure(name, naive_options)
-        nmi, seconds = measure(name, options)
-        rows.append(
-            {
-                "Dataset": name,
-                "Kind": kind,
-                "Without": naive_nmi,
-                "With": nmi,
-                "Reading (s)": seconds,
-            }
-        )
-    record("data-kinds", rows, formats=dict.fromkeys(["Without", "With", "Reading (s)"], ".1f"))
+        scores = {"Without": measure(name, naive_options), "With": measure(name, options)}
+        rows.append({"Dataset": name, "Kind": kind, **scores})
+    record("data-kinds", rows, formats=dict.fromkeys(["Without", "With"], ".1f"))
 
 
 if __name__ == "__main__":
