@@ -61,7 +61,7 @@ def staff():
     pd.DataFrame(nodes).to_csv("nodes.csv", index=False)
     degrees = data.graph.adjacency.sum(axis=1)
     # The site matches the classes one to one, so it is a feature only on request.
-    arguments = ["edges.csv", "--features", "nodes.csv", "--kind", "=site=categorical"]
+    arguments = ["edges.csv", "--features", "nodes.csv", "--kind", "2=categorical"]
     return Staff(arguments, best_connected_id=ids[degrees.argmax()])
 
 
