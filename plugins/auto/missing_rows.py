@@ -12,10 +12,10 @@ MIN_NUMERIC_COLUMNS = 2
 
 
 def with_missing_rows_placed(graph: Graph, memberships: Matrix) -> Matrix:
-    """Return the memberships, with those of such nodes judged by their edges alone.
+    """Return the memberships, with each node that has no row placed by its edges alone.
 
-    Their numbers are each column's mean, which is far from every cluster. A model of the features
-    fits best if it puts them all into one cluster, whatever their edges say.
+    Its numbers are each column's mean, which is far from every cluster. A model of the features
+    fits best if it puts all such nodes into one cluster, whatever their edges say.
     """
     if not isinstance(memberships, np.ndarray):
         return memberships

@@ -1,6 +1,5 @@
 """Recognising a table that is a matrix, in the layouts that people, R and pandas write."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from graphclust.data.files import FileError
 from graphclust.data.formats.edge_columns import MAJORITY, read_weights
 from graphclust.data.formats.node_numbers import in_one_number_form
-from graphclust.data.ids import find_ids, find_repeats
+from graphclust.data.ids import consecutive_ids, find_ids, find_repeats
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import RawGraph, from_matrix
 from graphclust.data.tables import Table
@@ -31,6 +30,8 @@ _MIN_DOUBTFUL_WIDTH = 5
 _MAX_SIDE_RATIO = 4
 # An edge list has few zeros or blanks. A table of numbers with this share of them is a matrix.
 _MIN_EMPTY_SHARE = 1 / 3
+# With more zeros or blanks than this, the first two columns are no edge list's ends.
+_MAX_EMPTY_SHARE_OF_ENDS = 0.2
 # Ids across and down are looked for only if this share of the other cells are numbers.
 _MIN_NUMBER_SHARE = 0.75
 # Only this many columns are examined to see whether a table holds numbers.
@@ -82,9 +83,10 @@ def read_as_matrix(table: Table, options: Options) -> RawGraph | None:
         return None
     row_ids = headed.text(headed.names[0]).combine_chunks()
     has_row_ids = may_have_header and _are_distinct(row_ids) and _are_distinct(_header(headed)[1:])
-    if not has_row_ids and not (
-        first_row_is_numbers and _empty_share(table, table.names[:2]) > 0.2
-    ):
+    is_bare_matrix = (
+        first_row_is_numbers and _empty_share(table, table.names[:2]) > _MAX_EMPTY_SHARE_OF_ENDS
+    )
+    if not has_row_ids and not is_bare_matrix:
         return None
     if not options.is_two_mode:
         raise FileError(
@@ -225,7 +227,4 @@ def _are_distinct(ids: pa.Array) -> bool:
 
 def _count_up(ids: pa.Array) -> bool:
     """Tell whether the ids are 0, 1, 2 and so on, or 1, 2, 3 and so on."""
-    cells = ids.to_pylist()
-    if not re.fullmatch("[01]", cells[0]):
-        return False
-    return bool(cells == [str(int(cells[0]) + offset) for offset in range(len(cells))])
+    return any(ids.equals(consecutive_ids(len(ids), first)) for first in (0, 1))
