@@ -40,9 +40,9 @@ def read_tables(markdown: str) -> dict[str, list[dict]]:
     return tables
 
 
-def without_spread(cell: str) -> str:
-    """Drop the standard deviation and the mark of the best, which mean nothing for one seed."""
-    return cell.replace(" ± 0.0", "").replace("**", "")
+def without_bold(cell: str) -> str:
+    """Drop the mark of the best, which means nothing for one seed."""
+    return cell.replace("**", "")
 
 
 def record_table3(result: BenchResult) -> None:
@@ -64,7 +64,7 @@ def record_row_per_method(config: str, result: BenchResult) -> None:
         for row in rows:
             scores = {metric.upper(): row[metric] for metric in result.metrics}
             if len(result.seeds) == 1:
-                scores = {metric: without_spread(cell) for metric, cell in scores.items()}
+                scores = {metric: without_bold(cell) for metric, cell in scores.items()}
             shown.append({"Dataset": dataset, "Method": row["method"], **scores})
     record(config, shown)
 

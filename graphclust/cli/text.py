@@ -32,7 +32,7 @@ def run_summary(result: "RunResult") -> str:
 
     deviations = result.metrics_std
     for name, value in result.metrics.items():
-        spread = f" ± {deviations[name]:.4f}" if has_several_seeds else ""
+        spread = "" if deviations[name] is None else f" ± {deviations[name]:.4f}"
         lines.append(_fact(name, f"{value:.4f}{spread}"))
     label_coverage = result.describe_label_coverage()
     if label_coverage:

@@ -17,8 +17,8 @@ from matplotlib.ticker import LogLocator
 
 # For each loss by name, its value at each step.
 type Curves = Mapping[str, Mapping[int, float]]
-# For each value of a parameter, the mean and the standard deviation of a metric.
-type SensitivityCurve = Mapping[Any, tuple[float, float]]
+# For each value of a parameter, the mean and the standard deviation of a metric, if it has one.
+type SensitivityCurve = Mapping[Any, tuple[float, float | None]]
 
 DOTS_PER_INCH = 100
 # A curve with fewer points than this has each marked, since a line through one point is invisible.
@@ -65,8 +65,9 @@ def sensitivity(
         for curve in curves.values():
             means, deviations = zip(*curve.values(), strict=True)
             positions = [values.index(value) for value in curve]
+            errors = None if None in deviations else deviations
             lines.append(
-                axes.errorbar(positions, means, deviations, marker="o", capsize=3, linewidth=1)
+                axes.errorbar(positions, means, errors, marker="o", capsize=3, linewidth=1)
             )
         legend = axes.legend(lines, list(curves), fontsize="small")
         for text in legend.get_texts():

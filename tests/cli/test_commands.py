@@ -12,6 +12,7 @@ def test_run_prints_one_json_object_whatever_the_plugin_prints(cli_json, toy):
     assert (result["data"], result["params"], result["clusters"]) == ("demo", {"hops": 2}, 4)
     names = {"score", "modularity", "conductance", "acc", "nmi", "ari", "f1"}
     assert set(result["metrics"]) == set(result["metrics_std"]) == names
+    assert set(result["metrics_std"].values()) == {None}
     assert result["fit_seconds"] > 0
     written = pd.read_csv("o.csv")
     assert list(written.columns) == ["node", "cluster"]

@@ -122,6 +122,19 @@ def test_a_run_a_bench_and_a_study_are_reported(report_on):
 
 
 @pytest.mark.parametrize(
+    ("n_seeds", "shown"), [(1, ">100.0<"), (2, ">100.0 ± 1.8<"), (5, ">100.0 ± 1.4<")]
+)
+def test_a_stored_bench_is_reported_with_the_sample_deviation(report_on, n_seeds, shown):
+    # The fixtures' seeds all agree, so the working folder's copy is given a spread.
+    (stored_table,) = Path().glob("mlartifacts/*/artifacts/table.csv")
+    frame = pd.read_csv(stored_table)
+    frame.assign(seeds=n_seeds, nmi_std=0.0126).to_csv(stored_table, index=False)
+    page = report_on("compared")
+    assert shown in page
+    assert ("±" in page) == (n_seeds > 1)
+
+
+@pytest.mark.parametrize(
     "original", [EXPECTED["run"], EXPECTED["finished study"]["best"]], ids=["run", "study"]
 )
 def test_a_stored_config_gives_the_stored_clusters(original, cli_json, store):

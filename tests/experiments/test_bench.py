@@ -224,7 +224,8 @@ def test_a_bench_has_a_report(easy, cli):
     result = bench(["kmeans", "louvain"], easy, seeds=1, name="pair")
     assert cli("report", "pair", "--out", "bench.html").exit_code == 0
     page = Path("bench.html").read_text(encoding="utf-8")
-    assert f"{100 * result.rows[0].metrics['nmi']:.1f} ±" in page
+    assert f">{100 * result.rows[0].metrics['nmi']:.1f}</span>" in page
+    assert "±" not in page
     assert "Quality against time" in page
     assert f"a part of {result.run_id}" in cli("report", result.rows[0].run_id).output
 

@@ -49,7 +49,7 @@ def test_several_seeds_give_their_mean_and_the_best_scoring_labels(store):
     nmi = [run.metrics["nmi"] for run in single_runs]
     assert result.to_frame()["nmi"].tolist() == nmi
     assert result.metrics["nmi"] == pytest.approx(np.mean(nmi))
-    assert result.metrics_std["nmi"] == pytest.approx(np.std(nmi))
+    assert result.metrics_std["nmi"] == pytest.approx(np.std(nmi, ddof=1))
     best = max(single_runs, key=lambda run: run.metrics["score"])
     assert pd.read_csv("out.csv").equals(best.assignments())
     children = store().runs("seed")

@@ -20,6 +20,7 @@ from graphclust.experiments.results.bench import BenchResult
 from graphclust.experiments.results.bench_row import Row
 from graphclust.experiments.results.bench_table import caution_notes
 from graphclust.experiments.results.cautions import cautions_tag, needs_structure_test
+from graphclust.experiments.results.spread import deviation_metrics
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS, Scorer
 from graphclust.selection import has_structure
 from graphclust.tracking.runs import Run, StoredRun, Tracker, digest
@@ -166,8 +167,7 @@ def _record_row(row: Row, stored_runs: Mapping[str, StoredRun], record: Run) -> 
     entry = row.entry
     logged_params = entry.job.logged_params(seed=cells[0].seed, seeds=len(cells))
     with record.child(entry.title, logged_params, entry.tags("row", key)) as row_record:
-        deviations = {f"{name}_std": value for name, value in row.metrics_std.items()}
-        row_record.log(row.metrics | deviations | row.costs)
+        row_record.log(row.metrics | deviation_metrics(row.metrics_std) | row.costs)
         row_record.tag(cautions_tag(row.cautions))
         if row.work.comparison is not None:
             row_record.log(row.work.comparison.metrics())

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from graphclust.errors import InputError
+from graphclust.experiments.results.bench_old_account import correct_deviations
 from graphclust.tracking.runs import Run, StoredRun
 
 ARTIFACT = "account.json"
 # The version of the artifact's format. It is a tag too, so it can be checked without a download.
-VERSION = 2
-# Version 1 lacks some keys, which `graphclust.report.page` fills in.
-READABLE_VERSIONS = ("1", str(VERSION))
+VERSION = 3
+# Version 1 lacks some keys, which `graphclust.report.page` fills in. Versions 1 and 2 have the
+# population deviation in a bench's table.
+READABLE_VERSIONS = ("1", "2", str(VERSION))
 
 
 def save_account(record: Run, account: Callable[[], Mapping[str, Any]]) -> None:
@@ -43,6 +45,8 @@ def load_account(run: StoredRun) -> dict[str, Any]:
     if version not in READABLE_VERSIONS:
         raise InputError(f"The run {run.id} was stored by a later graphclust. Upgrade this one.")
     account = dict(json.load(run.open(ARTIFACT)))
+    if "bench" in account and int(version) < 3:
+        correct_deviations(account["bench"], run)
     # The account of a study that has not finished leaves the version of the score to the tag.
     if "score_version" in run.tags:
         account.setdefault("score_version", int(run.tags["score_version"]))

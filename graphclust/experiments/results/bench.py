@@ -1,6 +1,7 @@
 """What `bench` returns."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -131,5 +132,6 @@ class BenchResult:
         }
 
 
-def _with_suffix(values: Mapping[str, float], suffix: str) -> dict[str, float]:
-    return {name + suffix: value for name, value in values.items()}
+def _with_suffix(values: Mapping[str, float | None], suffix: str) -> dict[str, float]:
+    """Rename `values` as columns of a frame, in which NaN stands for a missing number."""
+    return {name + suffix: math.nan if value is None else value for name, value in values.items()}

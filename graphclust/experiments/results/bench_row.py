@@ -13,6 +13,7 @@ from graphclust.experiments.comparison.config import METRICS
 from graphclust.experiments.comparison.entries import Entry
 from graphclust.experiments.results.cautions import cautions_for_job
 from graphclust.experiments.results.run_json import run_json
+from graphclust.experiments.results.spread import sample_deviation
 from graphclust.experiments.setup.cluster_count import count_labelled
 from graphclust.selection import no_structure_caution
 
@@ -87,9 +88,9 @@ class Row:
         return {name: statistics.fmean(self.values(name)) for name in METRICS if self.values(name)}
 
     @property
-    def metrics_std(self) -> dict[str, float]:
-        """The population standard deviation of each score over the seeds."""
-        return {name: statistics.pstdev(self.values(name)) for name in self.metrics}
+    def metrics_std(self) -> dict[str, float | None]:
+        """The sample standard deviation of each score over the seeds, or None for one seed."""
+        return {name: sample_deviation(self.values(name)) for name in self.metrics}
 
     @property
     def costs(self) -> dict[str, float]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from graphclust.errors import counted
 from graphclust.experiments.results.bench_row import Row
+from graphclust.experiments.results.spread import in_percent
 from graphclust.metrics import higher_is_better
 from graphclust.report.tables import Field, ResultTable
 
@@ -78,7 +79,7 @@ def _score_field(row: Row, metric: str, rows: Sequence[Row]) -> Field:
     """Format a score in percent, followed by its significance mark and any published figure."""
     if metric not in row.metrics:
         return Field("failed" if row.error else "-")
-    text = f"{100 * row.metrics[metric]:.1f} ± {100 * row.metrics_std[metric]:.1f}"
+    text = in_percent(row.metrics[metric], row.metrics_std[metric])
     suffix = ""
     if metric in row.p_values and row.p_values[metric] < SIGNIFICANCE_LEVEL:
         suffix += "†"

@@ -17,6 +17,7 @@ from graphclust.data import Dataset
 from graphclust.errors import InputError, counted
 from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.results.run_json import run_json
+from graphclust.experiments.results.spread import sample_deviation
 from graphclust.experiments.results.stability import Stability
 from graphclust.experiments.setup.cluster_count import count_labelled
 from graphclust.experiments.setup.previous import CHANGES, Previous
@@ -123,9 +124,9 @@ class RunResult:
         return {name: statistics.fmean(values) for name, values in self._scores_by_name().items()}
 
     @property
-    def metrics_std(self) -> dict[str, float]:
-        """The population standard deviation of each score over the seeds."""
-        return {name: statistics.pstdev(values) for name, values in self._scores_by_name().items()}
+    def metrics_std(self) -> dict[str, float | None]:
+        """The sample standard deviation of each score over the seeds, or None for one seed."""
+        return {name: sample_deviation(values) for name, values in self._scores_by_name().items()}
 
     @property
     def fit_seconds(self) -> float:

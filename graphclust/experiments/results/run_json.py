@@ -22,7 +22,7 @@ def run_json(
     clusters: int,
     seeds: Iterable[int],
     metrics: dict[str, float],
-    metrics_std: dict[str, float],
+    metrics_std: dict[str, float | None],
     score_version: int,
     used_labels: bool,
     labelled: int,

@@ -7,6 +7,7 @@ from graphclust.experiments.fit.seeds import LossCurves
 from graphclust.experiments.results.account import save_account
 from graphclust.experiments.results.cautions import cautions_tag
 from graphclust.experiments.results.run import RunResult
+from graphclust.experiments.results.spread import deviation_metrics
 from graphclust.experiments.setup.job import Job
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.tracking.runs import Run
@@ -29,7 +30,7 @@ def save_results(
 def log_scores(record: Run, result: RunResult) -> None:
     """Log the means over the seeds, and their standard deviations."""
     record.log(result.metrics | {"fit_seconds": result.fit_seconds})
-    record.log({f"{name}_std": value for name, value in result.metrics_std.items()})
+    record.log(deviation_metrics(result.metrics_std))
 
 
 def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: list[Run]) -> None:
