@@ -123,13 +123,14 @@ def dataset_details(dataset: dict[str, Any]) -> str:
 
 def dataset_list(datasets: list[dict[str, Any]]) -> str:
     """Lay out the named datasets as a table."""
-    headings = "".join(f"{count:>9}" for count in _DATASET_COUNTS)
-    lines = [f"{'name':<11}{headings}  on disk"]
+    width = max(len(dataset["name"]) for dataset in datasets)
+    headings = "".join(f"{count:>11}" for count in _DATASET_COUNTS)
+    lines = [f"{'name':<{width}}{headings}  on disk"]
     for dataset in datasets:
-        counts = "".join(f"{dataset[count]:>9,}" for count in _DATASET_COUNTS)
+        counts = "".join(f"{dataset[count]:>11,}" for count in _DATASET_COUNTS)
         on_disk = "yes" if dataset["path"] else "no"
         about = f"{dataset['about']}. {dataset['credit']}."
-        lines.append(f"{dataset['name']:<11}{counts}  {on_disk:<9}{about}")
+        lines.append(f"{dataset['name']:<{width}}{counts}  {on_disk:<9}{about}")
     return "\n".join(lines)
 
 

@@ -23,8 +23,12 @@ def locate(source: str | os.PathLike[str], may_be_dataset: bool) -> File:
     """
     name = os.fspath(source)
     path = Path(name).expanduser()
+    # PyG makes folders such as "texas", which hold only other folders and so nothing to read.
+    is_library_folder = (
+        may_be_dataset and name in CATALOGUE and path.is_dir() and not File(path).members()
+    )
     # An empty name would otherwise be the current folder.
-    if name and path.exists():
+    if name and path.exists() and not is_library_folder:
         return File(path)
     workbook, _, sheet = str(path).rpartition("#")
     if workbook.lower().endswith(WORKBOOK_SUFFIXES) and Path(workbook).exists():

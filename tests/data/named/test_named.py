@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -15,43 +13,6 @@ from graphclust.data.named import CATALOGUE
 GML = b"graph [ node [ id 0 value 1 ] node [ id 1 value 1 ] edge [ source 0 target 1 ] ]"
 
 
-class MirrorHandler(BaseHTTPRequestHandler):
-    """Serves `server.files` by path, and counts requests. `server.bytes_sent` truncates a reply."""
-
-    def do_GET(self):
-        content = self.server.files[self.path]
-        self.server.requests += 1
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content[: self.server.bytes_sent])
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def cache(monkeypatch, tmp_path):
-    """The folder of an empty dataset cache."""
-    monkeypatch.setenv("GRAPHCLUST_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "v1"
-
-
-@pytest.fixture
-def mirror(monkeypatch):
-    """A running server that the downloads go to, which has a tiny stand-in for football."""
-    with HTTPServer(("127.0.0.1", 0), MirrorHandler) as server:
-        server.files = {"/football/football.gml": GML}
-        server.requests = 0
-        server.bytes_sent = None
-        monkeypatch.setenv("GRAPHCLUST_MIRROR", f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(
-            target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True
-        ).start()
-        yield server
-        server.shutdown()
-
-
 @pytest.fixture
 def small_football(monkeypatch):
     """Make the catalogue expect the stand-in's checksum."""
@@ -59,26 +20,23 @@ def small_football(monkeypatch):
     monkeypatch.setitem(CATALOGUE["football"]["files"], "football.gml", checksum)
 
 
-def files_in(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
-
-
 def test_a_dataset_is_downloaded_once(mirror, small_football, cli):
+    mirror.files["/football/football.gml"] = GML
     assert [load("football").graph.n_edges for _ in range(2)] == [1, 1]
     assert mirror.requests == 1
     assert [entry["name"] for entry in datasets() if entry["path"]] == ["football"]
     listing = cli("datasets").stdout
     assert "Girvan and Newman" in listing
-    assert len(listing.splitlines()) == 12
+    assert len(listing.splitlines()) == 1 + len(CATALOGUE)
 
 
 @pytest.mark.parametrize(
     ("content", "bytes_sent", "message"),
-    [(GML.replace(b"1", b"2"), None, "checksum"), (GML, 20, "Cannot download")],
+    [(GML.replace(b"1", b"2"), None, "checksum"), (GML, 20, "Cannot download.*broke off")],
     ids=["corrupt", "truncated"],
 )
 def test_a_bad_download_leaves_nothing_and_can_be_tried_again(
-    mirror, small_football, cache, content, bytes_sent, message
+    mirror, small_football, cache, files_in, content, bytes_sent, message
 ):
     mirror.files["/football/football.gml"] = content
     mirror.bytes_sent = bytes_sent
@@ -91,7 +49,7 @@ def test_a_bad_download_leaves_nothing_and_can_be_tried_again(
     assert load("football").graph.n_nodes == 2
 
 
-def test_a_corrupt_file_without_a_checksum_is_not_kept(mirror, cache):
+def test_a_corrupt_file_without_a_checksum_is_not_kept(mirror, cache, files_in):
     mirror.files["/amap/amazon_electronics_photo.npz"] = b"<html>Sign in</html>"
     with pytest.raises(GraphclustError, match="damaged"):
         load("amap")
@@ -102,12 +60,24 @@ def test_with_no_server_the_message_says_which_file_to_put_where(small_football,
     result = cli("inspect", "football")
     assert result.exit_code == 1
     assert "football.gml" in result.stderr
+    assert "from GRAPHCLUST_MIRROR: the server does not answer" in result.stderr
     assert str(cache / "football") in result.stderr
     (cache / "football" / "football.gml").write_bytes(GML)
     assert cli("inspect", "football").exit_code == 0
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+def test_a_cache_that_cannot_be_made_is_named(monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("GRAPHCLUST_CACHE", "file")
+    with pytest.raises(GraphclustError, match="GRAPHCLUST_CACHE names another folder"):
+        load("football")
+
+
+def test_amap_is_pinned_to_a_commit():
+    assert "/1e72912a0810cdf27ae54fd589a3b43358a2b161/" in CATALOGUE["amap"]["url"]
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if "loader" not in CATALOGUE[name]])
 def test_upstream_files_convert_to_the_published_arrays(real_data, mirror, monkeypatch, name):
     data_folder = Path(os.environ["GRAPHCLUST_DATA"])
     expected = load(name)
