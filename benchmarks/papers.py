@@ -14,6 +14,7 @@ from recording import ROOT, record
 
 import graphclust
 from graphclust.experiments.results.bench import BenchResult
+from graphclust.experiments.results.bench_table import MEAN_RANK
 
 # Arguments of `graphclust.bench` that replace the config's own. The AGC-DRR configs have the
 # paper's 10 seeds, which would take many hours on two cores. Table 3 has the whole method, so
@@ -32,11 +33,14 @@ MEMORY_COLUMN = "peak (MB)"
 def read_tables(markdown: str) -> dict[str, list[dict]]:
     """Return the rows under each dataset's name, from a bench's Markdown."""
     tables = {}
+    # The docs mark only the best, and show no ranks.
+    markdown = markdown.replace("<ins>", "").replace("</ins>", "")
     for block in markdown.strip().split("\n\n"):
         if block.startswith("|"):
             lines = [line.strip("| ").split(" | ") for line in block.splitlines()]
             (dataset, *columns), _rule, *rows = lines
             tables[dataset] = [dict(zip(["method", *columns], row, strict=True)) for row in rows]
+    tables.pop(MEAN_RANK, None)
     return tables
 
 

@@ -101,7 +101,7 @@ def resume(**options: Any) -> None:
 
 
 @click.command()
-@click.option("--methods", metavar="A,B", help="Methods, or some of the config's rows.")
+@click.option("--methods", metavar="A,B", help="Methods, all, or some of the config's rows.")
 @click.option("--data", metavar="X,Y", help="Files or dataset names.  [default: demo]")
 @shared.fit_settings
 @shared.k
@@ -112,9 +112,18 @@ def resume(**options: Any) -> None:
 @shared.search
 @click.option("--metrics", metavar="A,B", help="The table's scores.")
 @click.option("--reference", metavar="ROW", help="Test the other rows against this one.")
+@click.option(
+    "--layout", metavar="NAME", help="paper (datasets as columns; the default in .tex) or long."
+)
+@click.option("--math/--no-math", default=None, help="Set $...$ in the rows' names as math.")
 @click.option("--name", help="Run again under this name, it computes only the missing cells.")
 @click.option("--force", is_flag=True, help="Compute every cell again.")
-@click.option("--out", multiple=True, metavar="FILE", help="A .csv, .md or .tex table. Repeatable.")
+@click.option(
+    "--out",
+    multiple=True,
+    metavar="FILE",
+    help="A .csv, .md or .tex table, or a .pdf, .png or .svg diagram of the ranks. Repeatable.",
+)
 @shared.recording
 def bench(**options: Any) -> None:
     """Compare methods on datasets, over several seeds."""

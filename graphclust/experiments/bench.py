@@ -6,9 +6,9 @@ from typing import Any
 
 from graphclust.errors import unknown
 from graphclust.experiments.backend.pool import open_pool
-from graphclust.experiments.comparison.config import read_bench_config
+from graphclust.experiments.comparison.config import plotted_metric, read_bench_config
 from graphclust.experiments.comparison.driver import run_bench
-from graphclust.experiments.comparison.entries import plan_entries
+from graphclust.experiments.comparison.entries import plan_entries, table_metrics
 from graphclust.experiments.comparison.outputs import BenchOutputs
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.bench import BenchResult
@@ -28,6 +28,8 @@ def bench(
     objective: Any = None,
     metrics: str | Sequence[str] | None = None,
     reference: str | None = None,
+    layout: str | None = None,
+    math: bool | None = None,
     gpus: int | None = None,
     address: str | None = None,
     trial_timeout: float | str | None = None,
@@ -49,10 +51,10 @@ def bench(
     methods, data : list or str, optional
         A list, or names separated by commas. Each item is a method or a dataset as for `run`, or a
         mapping like those in a config file. With `config`, names select among its methods and
-        datasets.
+        datasets. The method ``all`` stands for every method that suits each dataset.
     params : mapping, optional
         The key ``NAME`` sets a parameter of every method that has it, and ``METHOD.NAME`` sets it
-        for one method.
+        for one method. A row that sets the parameter itself keeps its own value.
     seed : int, optional
         The first random seed, by default 0.
     seeds : int, optional
@@ -65,14 +67,20 @@ def bench(
         the label-free scores if no dataset has labels.
     reference : str, optional
         The name of the row that the others are compared with, by Welch's t-test.
+    layout : {"paper", "long"}, optional
+        ``paper`` has a column for each dataset, and is the default in LaTeX. ``long`` has a section
+        for each, shows time and memory too, and is the default elsewhere.
+    math : bool, optional
+        Whether to set as math what a row's name has between dollar signs. By default it is text.
     name : str, optional
         The bench's name in MLflow. Cells that an earlier bench of this name finished are reused,
         and its searches are continued, unless their data, parameters or source code have changed.
     force : bool
         Whether to run such cells again.
     out : path or list of paths, optional
-        Where to write the table: ``.csv``, ``.md`` or ``.tex`` files. Any pictures are written
-        beside the first.
+        Where to write the table: ``.csv``, ``.md`` or ``.tex`` files. A ``.pdf``, ``.png`` or
+        ``.svg`` file gets the critical-difference diagram. Any pictures are written beside the
+        first file.
     k, objective, gpus, address, trial_timeout, config, track, tracking_uri, quiet : optional
         As for `tune`.
 
@@ -107,13 +115,15 @@ def bench(
         name=name,
         metrics=metrics,
         reference=reference,
+        layout=layout,
+        math=math,
         trial_timeout=trial_timeout,
     )
     outputs = BenchOutputs(out)
     console = Console(quiet)
     entries = plan_entries(request, file_config, console)
     jobs = [entry.job for entry in entries]
-    outputs.check(jobs)
+    outputs.check(entries, plotted_metric(table_metrics(request, entries)))
 
     row_names = {entry.name for entry in entries}
     if request.reference is not None and request.reference not in row_names:

@@ -10,7 +10,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from graphclust.metrics import higher_is_better
-from graphclust.report import embeddings, plots
+from graphclust.report import critical_difference, embeddings, plots
+from graphclust.report.tables import ResultTable
 
 # An account of format version 1 lacks these parts of a run, and was scored by this version.
 _ABSENT_FROM_VERSION_1: dict[str, Any] = {
@@ -43,6 +44,13 @@ def render(account: Mapping[str, Any]) -> str:
     if bench and bench["points"]:
         figures["cost"] = plots.quality_against_time(bench["points"], bench["metric"])
     pictures = {name: as_data_uri(plots.as_png(figure)) for name, figure in figures.items()}
+    if bench:
+        table = ResultTable.from_json(bench["table"])
+        bench = {**bench, "table": table}
+        # An account of format version 1 or 2 has no ranking.
+        if bench.get("ranking"):
+            png = critical_difference.diagram(bench["ranking"], "png", table.formulas)
+            pictures["ranks"] = as_data_uri(png)
     page = _templates().get_template("page.html")
     return page.render(
         title=account["title"],

@@ -8,6 +8,7 @@ import pytest
 import graphclust
 from graphclust.experiments.comparison.config import read_bench_config
 from graphclust.experiments.comparison.entries import plan_entries
+from graphclust.experiments.comparison.notes import planning_notes
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.setup.source_digest import source_digest, source_files
 
@@ -37,6 +38,9 @@ SHIPPED_BENCH_CONFIGS = [
         ("methods: [{method: kmeans, published: {demo: {nmi: high}}}]", "must be numbers"),
         ("methods: [{method: kmeans, pictures: [projection]}]", "gives no embedding"),
         ("methods: [kmeans]\nmetrics: [nm]", "Did you mean 'nmi'"),
+        ("methods: [kmeans]\nlayout: papr", "Did you mean 'paper'"),
+        ("methods: [kmeans]\nmath: 3", "math must be true or false"),
+        ("methods: [{method: all, params: {epochs: 1}}]", "takes no other keys"),
         ("methods: [kmeans]\nreference: louvain", "Unknown reference"),
         ("methods: [kmeans, louvain]\nparams: {epochs: 1}", "Unknown parameter 'epochs'"),
         ("methods: [kmeans]\ndata: [{blocks: {sizes: [3], chances: [[2]]}}]", "block model"),
@@ -53,6 +57,69 @@ def test_mistakes_are_refused_before_anything_is_recorded(cli, text, message):
     assert result.stdout == ""
     assert message in result.stderr
     assert not Path("mlflow.db").exists()
+
+
+def test_a_diagram_of_too_few_ranks_is_refused_before_anything_is_recorded(cli):
+    result = cli("bench", "--methods", "kmeans,louvain,ssgc", "--data", "demo", "--out", "cd.pdf")
+    assert result.exit_code == 1
+    assert "has it for 3 methods and 1 dataset." in result.stderr
+    assert not Path("mlflow.db").exists()
+
+
+def plan(config_text, **arguments):
+    Path("bench.yaml").write_text(config_text)
+    file_config = read_bench_config("bench.yaml")
+    return plan_entries(file_config.updated(**arguments), file_config, Console(quiet=True))
+
+
+ABLATION = """
+data: [demo:100, {data: demo:120, name: other}]
+methods:
+  - {name: full, method: agcdrr}
+  - {name: ablated, method: agcdrr, params: {lam: 0}}
+  - {name: special, method: agcdrr, params: {epochs: 5}, per_data: {other: {lam: 3}}}
+"""
+
+
+@pytest.mark.parametrize("key", ["lam", "agcdrr.lam"])
+def test_a_row_keeps_its_own_parameter_and_the_bench_says_so(key):
+    entries = plan(ABLATION, params={key: "2"})
+    assert [entry.job.params["lam"] for entry in entries] == [2, 0, 2, 2, 0, 3]
+    assert planning_notes(entries) == [
+        "The row ablated keeps its own lam=0.0, in place of lam=2.0.",
+        "The row special keeps its own lam=3.0 on other, in place of lam=2.0.",
+    ]
+
+
+def test_a_configs_own_params_are_defaults_for_its_rows():
+    entries = plan(ABLATION + "params: {lam: 2}")
+    assert [entry.job.params["lam"] for entry in entries] == [2, 0, 2, 2, 0, 3]
+    assert planning_notes(entries) == []
+
+
+def test_a_parameter_that_makes_two_rows_the_same_is_pointed_out():
+    entries = plan(ABLATION, methods="full,ablated", data="other", params={"lam": 0})
+    assert planning_notes(entries) == ["The rows full and ablated have the same settings on other."]
+
+
+def test_all_is_every_method_that_suits_each_graph():
+    config = """
+    data: [demo:100, {name: bare, blocks: {sizes: [20, 20], chances: [[0.5, 0.1], [0.1, 0.5]]}}]
+    methods: [{method: ssgc, params: {hops: 3}}]
+    """
+    entries = plan(config, methods="kmeans,all")
+    on_bare = [entry for entry in entries if entry.job.dataset.name == "bare"]
+    on_demo = {entry.name: entry for entry in entries if entry.job.dataset.name != "bare"}
+    methods = graphclust.methods()
+    assert sorted(on_demo) == [method["name"] for method in methods]
+    assert not any(entry.refusal for entry in on_demo.values())
+    assert on_demo["ssgc"].job.params["hops"] == 3
+
+    # A method that was named keeps its row, and fails there.
+    without_features = {method["name"] for method in methods if not method["needs_features"]}
+    assert {one.name for one in on_bare if not one.is_left_out} == {"kmeans", *without_features}
+    (note,) = planning_notes(entries)
+    assert note.startswith("Left out on bare, which has no node features: ae, ")
 
 
 @pytest.mark.parametrize("name", SHIPPED_BENCH_CONFIGS)

@@ -1,6 +1,7 @@
 """Names that look like markup stay text in every format of a table."""
 
-from graphclust.report.tables import Field, ResultTable, as_latex, as_markdown
+from graphclust.report.latex import as_latex
+from graphclust.report.tables import Field, ResultTable, as_markdown
 
 NAME_FULL_OF_MARKUP = "a|b <i>*x*</i> 5% \\input{y}\nz"
 TABLE = ResultTable(
@@ -21,5 +22,5 @@ def test_names_stay_text_in_markdown():
 
 def test_names_stay_text_in_latex():
     text = as_latex(TABLE)
-    assert r"\textbf{my\_data} & nmi \\" in text
+    assert r"my\_data & nmi \\" in text
     assert r"5\% \textbackslash{}input\{y\} z & \textbf{1 $\pm$ 0} \\" in text

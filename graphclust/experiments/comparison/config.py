@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StrictFloat
+from pydantic import BeforeValidator, Field, StrictBool, StrictFloat
 
 from graphclust.errors import InputError
 from graphclust.experiments.setup.config import (
@@ -32,6 +32,7 @@ from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS
 # What a table can show. ``delta`` is `graphclust.metrics.class_gap` of a method's dissimilarity.
 METRICS = (*LABEL_METRICS, *LABEL_FREE_METRICS, "delta")
 PICTURES = ("similarity", "projection")
+LAYOUTS = ("paper", "long")
 
 # A judgement: three seeds show the spread between fits without making a bench slow.
 DEFAULT_SEEDS = 3
@@ -136,6 +137,8 @@ class BenchConfig:
     trial_timeout: Seconds | None = None
     metrics: Annotated[list[Metric], BeforeValidator(as_list)] = field(default_factory=list)
     reference: Name | None = None
+    layout: Annotated[Name, one_of("layout", LAYOUTS)] | None = None
+    math: Annotated[StrictBool, must("be true or false")] | None = None
 
     def seed_range(self) -> range:
         """Return the seeds that every row is fitted on."""

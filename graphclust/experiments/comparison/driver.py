@@ -10,18 +10,19 @@ import numpy as np
 from graphclust.errors import InputError, TrialError, counted
 from graphclust.experiments.backend.pool import Pool
 from graphclust.experiments.comparison.config import BenchConfig, plotted_metric
-from graphclust.experiments.comparison.entries import Entry
+from graphclust.experiments.comparison.entries import Entry, table_metrics
+from graphclust.experiments.comparison.notes import planning_notes
 from graphclust.experiments.comparison.outputs import BenchOutputs
 from graphclust.experiments.comparison.pictures import draw_pictures
 from graphclust.experiments.comparison.plan import BenchPlan
 from graphclust.experiments.comparison.searches import Searches
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.bench import BenchResult
+from graphclust.experiments.results.bench_caption import caution_notes
 from graphclust.experiments.results.bench_row import Row
-from graphclust.experiments.results.bench_table import caution_notes
 from graphclust.experiments.results.cautions import cautions_tag, needs_structure_test
 from graphclust.experiments.results.spread import deviation_metrics
-from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS, Scorer
+from graphclust.metrics import Scorer
 from graphclust.selection import has_structure
 from graphclust.tracking.runs import Run, StoredRun, Tracker, digest
 
@@ -39,6 +40,12 @@ def run_bench(
 ) -> BenchResult:
     """Fit the cells that are not stored, or all of them if `force`, and save the table."""
     entries = [_adapt_to_pool(entry, pool) for entry in entries]
+    if all(entry.is_left_out for entry in entries):
+        raise InputError(entries[0].refusal)
+    notes = planning_notes(entries)
+    for note in notes:
+        console.notify(note)
+    entries = [entry for entry in entries if not entry.is_left_out]
     name = config.name or f"bench-{datetime.now():%Y%m%d-%H%M%S}"
     stored_runs = _find_stored_runs(name, tracker) if config.name and not force else {}
     seeds = config.seed_range()
@@ -85,7 +92,7 @@ def run_bench(
             row.run_id = _record_row(row, stored_runs, record)
         _compare_with_reference(rows, config.reference)
 
-        metrics = config.metrics or _default_metrics(entries)
+        metrics = table_metrics(config, entries)
         result = BenchResult(
             name=name,
             rows=rows,
@@ -95,9 +102,13 @@ def run_bench(
             reference=config.reference,
             pictures=draw_pictures(rows, plotted_metric(metrics)),
             run_id=record.id,
+            notes=notes,
+            layout=config.layout,
+            math=bool(config.math),
         )
         record.tag(cautions_tag(caution_notes(rows)))
-        outputs.write(result, record)
+        for problem in outputs.write(result, record):
+            console.notify(problem)
     return result
 
 
@@ -181,10 +192,3 @@ def _compare_with_reference(rows: Sequence[Row], reference: str | None) -> None:
     for row in rows:
         if row.data in reference_by_dataset and row.name != reference:
             row.compare(reference_by_dataset[row.data])
-
-
-def _default_metrics(entries: Sequence[Entry]) -> list[str]:
-    """Return the table's columns when the user has chosen none."""
-    if any(entry.job.dataset.labels is not None for entry in entries):
-        return [*LABEL_METRICS, "score"]
-    return list(LABEL_FREE_METRICS)

@@ -13,6 +13,7 @@ from graphclust.data import Dataset, load
 from graphclust.data.synthetic import block_model
 from graphclust.errors import InputError, unknown
 from graphclust.experiments.comparison.config import BenchConfig, Source, Variant
+from graphclust.experiments.comparison.every_method import expand_all
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.search.objective import choose_objectives, judged_by
 from graphclust.experiments.search.space import search_space
@@ -21,7 +22,7 @@ from graphclust.experiments.setup.job import Job, make_job
 from graphclust.experiments.setup.methods import resolve_method, split_by_method
 from graphclust.experiments.setup.printing import print_dataset, print_demo_notice, print_k_evidence
 from graphclust.experiments.setup.source_digest import source_digest
-from graphclust.metrics import SCORE_VERSION
+from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS, SCORE_VERSION
 from graphclust.objectives import TIME, Objective
 from graphclust.tracking.runs import digest
 
@@ -55,6 +56,10 @@ class Entry:
         The parameters that the user has fixed.
     refusal : str or None
         Why the method cannot run on this dataset, if it cannot.
+    requested : dict
+        The values that the caller gave for the method's parameters. The row's own come first.
+    is_from_all : bool
+        Whether the method is in the bench only through the name ``all``.
     """
 
     variant_name: str
@@ -66,6 +71,13 @@ class Entry:
     space: dict[str, Range] = field(default_factory=dict)
     fixed: list[str] = field(default_factory=list)
     refusal: str | None = None
+    requested: dict[str, Any] = field(default_factory=dict)
+    is_from_all: bool = False
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether the entry gets no row, because ``all`` means only the methods that suit."""
+        return self.is_from_all and self.refusal is not None
 
     @property
     def name(self) -> str:
@@ -109,8 +121,14 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
     objectives = choose_objectives(config.objective)
     if len(objectives) > 1:
         raise InputError("A bench takes one objective. For a Pareto front, use `graphclust tune`.")
-    methods = [resolve_method(variant.method) for variant in config.methods]
+    listed = expand_all(config.methods, file_config.methods, console)
+    methods = [resolve_method(variant.method) for variant, _ in listed]
     params_by_variant = split_by_method(config.params, methods)
+    # A file's own params are defaults for its rows, so only the caller's can be set aside unawares.
+    callers_params = dict(
+        setting for setting in config.params.items() if setting not in file_config.params.items()
+    )
+    requested_by_variant = split_by_method(callers_params, methods)
     if not config.data:
         print_demo_notice(console)
     sources = config.data or [Source(data="demo")]
@@ -128,18 +146,24 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
         k = source.k or config.k
         data_fingerprints = [dataset.graph.fingerprint, _labels_fingerprint(dataset)]
         dataset_entries: list[Entry] = []
-        for variant, (name, method), bench_params in zip(
-            config.methods, methods, params_by_variant, strict=True
+        for (variant, is_from_all), (name, method), bench_params, requested in zip(
+            listed, methods, params_by_variant, requested_by_variant, strict=True
         ):
+            job = make_job(name, method, dataset, k)
+            parsed = {key: job.spec(key).parse(value) for key, value in requested.items()}
             # An entry may have to choose its k, which can be slow.
             with console.showing_progress():
-                dataset_entries += _variant_entries(
+                variant_entries = _variant_entries(
                     variant,
-                    default_job=make_job(name, method, dataset, k),
+                    default_job=job,
                     bench_params=bench_params,
                     fingerprints=[*data_fingerprints, method.__qualname__, source_digests[method]],
                     objective=objectives[0] if config.trials else None,
                 )
+                dataset_entries += [
+                    replace(entry, requested=parsed, is_from_all=is_from_all)
+                    for entry in variant_entries
+                ]
         print_k_evidence([entry.job for entry in dataset_entries], console)
         entries += dataset_entries
 
@@ -148,6 +172,15 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
     if all(entry.refusal for entry in entries):
         raise InputError(entries[0].refusal)
     return entries
+
+
+def table_metrics(config: BenchConfig, entries: Sequence[Entry]) -> list[str]:
+    """Return the metrics that the table shows: the user's, or else those that suit the data."""
+    if config.metrics:
+        return config.metrics
+    if any(entry.job.dataset.labels is not None for entry in entries):
+        return [*LABEL_METRICS, "score"]
+    return list(LABEL_FREE_METRICS)
 
 
 def _variant_entries(
@@ -177,7 +210,8 @@ def _variant_entries(
             name: default_job.spec(name).parse(value)
             for name, value in zip(variant.grid, values, strict=True)
         }
-        fixed_params = variant.params | dataset_params | bench_params | grid_point
+        # What a row sets itself is the point of that row, so the bench's params come beneath it.
+        fixed_params = bench_params | variant.params | dataset_params | grid_point
         job = default_job.with_params(fixed_params)
         space = search_space(job, fixed_params, variant.space) if objective else {}
         entry = Entry(

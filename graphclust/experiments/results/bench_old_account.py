@@ -31,7 +31,9 @@ def correct_deviations(bench: dict[str, Any], run: StoredRun) -> None:
                 cell[0] = in_percent(float(stored_row[metric]), deviation)
 
     caption_start = "Mean ± sample standard deviation" if n_seeds > 1 else "Scores"
-    table["caption"] = table["caption"].replace(_OLD_CAPTION_START, caption_start, 1)
+    caption = table["caption"].replace(_OLD_CAPTION_START, caption_start, 1)
+    # The report now explains its own marks.
+    table["caption"] = caption.replace(", with the best marked", "", 1)
     if "sensitivity.png" in bench["pictures"] and n_seeds > 1:
         table["notes"].append("The sensitivity plot's error bars are population deviations.")
 

@@ -17,6 +17,9 @@ from graphclust.experiments.results.spread import sample_deviation
 from graphclust.experiments.setup.cluster_count import count_labelled
 from graphclust.selection import no_structure_caution
 
+# The conventional level, below which a p-value counts as significant.
+SIGNIFICANCE_LEVEL = 0.05
+
 
 @dataclass
 class Row:

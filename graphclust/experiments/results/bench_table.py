@@ -1,108 +1,125 @@
-"""Laying out a bench's rows as a table for people to read, with its caption."""
+"""Laying out a bench's rows as a table for people to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from graphclust.errors import counted
-from graphclust.experiments.results.bench_row import Row
+from graphclust.experiments.results.bench_ranks import Ranking, merit
+from graphclust.experiments.results.bench_row import SIGNIFICANCE_LEVEL, Row
 from graphclust.experiments.results.spread import in_percent
-from graphclust.metrics import higher_is_better
-from graphclust.report.tables import Field, ResultTable
+from graphclust.metrics import LABEL_METRICS, higher_is_better
+from graphclust.report.tables import Field
 
-# The conventional level, below which a difference from the reference row is marked.
-SIGNIFICANCE_LEVEL = 0.05
+MEAN_RANK = "mean rank"
+
+# The headings of a table's columns, and the lines of each of its sections by title.
+type Layout = tuple[list[str], dict[str, list[list[Field]]]]
+# A column's fields by the names of their rows. A row that it lacks is shown as a dash.
+type Column = dict[str, Field]
 
 _COST_HEADINGS = {"fit_seconds": "time (s)", "peak_mb": "peak (MB)", "peak_gpu_mb": "GPU (MB)"}
+_NO_FIGURE = Field("-")
 
 
-def build_table(rows: Sequence[Row], metrics: Sequence[str], caption: str) -> ResultTable:
-    """Return a table with a section for each dataset, and a column for each metric and cost."""
+def long_layout(
+    rows: Sequence[Row], metrics: Sequence[str], rankings: Mapping[str, Ranking]
+) -> Layout:
+    """Give each dataset a section, and each metric and cost a column. The mean ranks come last."""
     costs = [name for name in _COST_HEADINGS if any(name in row.costs for row in rows)]
-    header = ["method", *metrics, *(_COST_HEADINGS[name] for name in costs)]
-    sections: dict[str, list[list[Field]]] = {}
+    sections = {}
+    for data, its_rows in _by_dataset(rows).items():
+        columns = [_score_column(its_rows, metric) for metric in metrics]
+        columns += [_cost_column(its_rows, cost) for cost in costs]
+        sections[data] = _lines(its_rows, columns)
+    if rankings:
+        rank_columns = [_rank_column(rankings.get(metric)) for metric in metrics]
+        sections[MEAN_RANK] = _lines(rows, rank_columns)
+    return ["method", *metrics, *(_COST_HEADINGS[name] for name in costs)], sections
+
+
+def paper_layout(
+    rows: Sequence[Row], metrics: Sequence[str], rankings: Mapping[str, Ranking]
+) -> Layout:
+    """Give each metric a section, and each dataset a column, followed by the mean rank.
+
+    A lone dataset would make a table of one column, so there the metrics are the columns.
+    """
+    rows_by_dataset = _by_dataset(rows)
+    if len(rows_by_dataset) == 1:
+        lines = _lines(rows, [_score_column(rows, metric) for metric in metrics])
+        return ["Method", *map(_paper_heading, metrics)], {rows[0].data: lines}
+
+    sections = {}
+    for metric in metrics:
+        columns = [_score_column(its_rows, metric) for its_rows in rows_by_dataset.values()]
+        if rankings:
+            columns.append(_rank_column(rankings.get(metric)))
+        sections[_paper_heading(metric)] = _lines(rows, columns)
+    header = ["Method", *rows_by_dataset]
+    if rankings:
+        header.append(MEAN_RANK.capitalize())
+    return header, sections
+
+
+def _by_dataset(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    rows_by_dataset: dict[str, list[Row]] = {}
     for row in rows:
-        line = [Field(row.name)]
-        line += [_score_field(row, metric, rows) for metric in metrics]
-        line += [Field(_format_cost(row.costs.get(name))) for name in costs]
-        sections.setdefault(row.data, []).append(line)
-    notes = [f"{row.name} on {row.data} failed: {row.error}" for row in rows if row.error]
-    return ResultTable(caption, header, sections, notes + caution_notes(rows))
+        rows_by_dataset.setdefault(row.data, []).append(row)
+    return rows_by_dataset
 
 
-def caution_notes(rows: Sequence[Row]) -> list[str]:
-    """Return each caution once for each dataset, naming its rows unless it applies to them all."""
-    names_by_caution: dict[tuple[str, str], list[str]] = {}
-    for row in rows:
-        for caution in row.cautions:
-            names_by_caution.setdefault((row.data, caution), []).append(row.name)
-    notes = []
-    for (data, caution), names in names_by_caution.items():
-        n_scored_rows = len([row for row in rows if row.data == data and not row.error])
-        scope = data if len(names) == n_scored_rows else f"{', '.join(names)} on {data}"
-        notes.append(f"Caution for {scope}: {caution}")
-    return notes
+def _lines(rows: Sequence[Row], columns: Sequence[Column]) -> list[list[Field]]:
+    """Return a line for each name among `rows`: the name, and then its field of each column."""
+    names = dict.fromkeys(row.name for row in rows)
+    return [[Field(name), *(column.get(name, _NO_FIGURE) for column in columns)] for name in names]
 
 
-def build_caption(rows: Sequence[Row], n_seeds: int, n_trials: int, reference: str | None) -> str:
-    """Return a caption that says how the figures were obtained, and what the marks mean."""
-    sentences = [
-        f"Mean ± standard deviation in percent over {counted(n_seeds, 'seed')}, "
-        "at the last epoch, with the best marked.",
-        _describe_search(rows, n_trials),
-    ]
-    if any(row.entry.published for row in rows):
-        sentences.append("Published figures are in brackets.")
-    if any(row.p_values for row in rows):
-        sentences.append(f"† differs from {reference} (Welch's t-test, p < {SIGNIFICANCE_LEVEL}).")
-    thread_counts = sorted({int(count) for row in rows for count in row.values("threads")})
-    threads = " or ".join(counted(count, "thread") for count in thread_counts)
-    sentences.append(
-        f"Time is per fit, on {threads}; memory is the most that a fit added to its process."
-    )
-    return " ".join(sentences)
+def _paper_heading(metric: str) -> str:
+    """Write an abbreviation in capitals, and say so if lower is better."""
+    heading = metric.upper() if metric in LABEL_METRICS else metric.capitalize()
+    return heading if higher_is_better(metric) else f"{heading} (lower is better)"
 
 
-def _describe_search(rows: Sequence[Row], n_trials: int) -> str:
-    """Say how the methods' parameters were tuned, and whether labels had a part in it."""
-    objectives = {row.entry.objective for row in rows if row.entry.objective is not None}
-    if not objectives:
-        return "Settings were not searched, and no method saw labels."
-    optimised = " or ".join(sorted(objective.name for objective in objectives))
-    uses_labels = any(objective.uses_labels for objective in objectives)
-    supervision = "using the true labels" if uses_labels else "without labels"
-    return (
-        f"Each method had {counted(n_trials, 'trial')} on each dataset to optimise {optimised}, "
-        f"{supervision}; the better of the winner and the default on fresh seeds is shown."
-    )
+def _score_column(rows: Sequence[Row], metric: str) -> Column:
+    """Format the scores on one dataset, each with its significance mark and published figure."""
+    scored = [row for row in rows if metric in row.metrics]
+    column = {row.name: Field("failed") for row in rows if row.error}
+    for row in scored:
+        after = ""
+        if metric in row.p_values and row.p_values[metric] < SIGNIFICANCE_LEVEL:
+            after += "†"
+        if metric in row.entry.published:
+            after += f" ({in_percent(row.entry.published[metric])})"
+        column[row.name] = Field(
+            in_percent(row.metrics[metric], row.metrics_std[metric]), after=after
+        )
+    return _with_marks(column, {row.name: merit(row, metric) for row in scored})
 
 
-def _score_field(row: Row, metric: str, rows: Sequence[Row]) -> Field:
-    """Format a score in percent, followed by its significance mark and any published figure."""
-    if metric not in row.metrics:
-        return Field("failed" if row.error else "-")
-    text = in_percent(row.metrics[metric], row.metrics_std[metric])
-    suffix = ""
-    if metric in row.p_values and row.p_values[metric] < SIGNIFICANCE_LEVEL:
-        suffix += "†"
-    if metric in row.entry.published:
-        suffix += f" ({100 * row.entry.published[metric]:.1f})"
-    return Field(text, _is_best(row, metric, rows), suffix)
+def _rank_column(ranking: Ranking | None) -> Column:
+    if ranking is None:
+        return {}
+    column = {name: Field(f"{rank:.2f}") for name, rank in ranking.mean_ranks.items()}
+    return _with_marks(column, {name: -float(field.text) for name, field in column.items()})
 
 
-def _is_best(row: Row, metric: str, rows: Sequence[Row]) -> bool:
-    """Return whether `row` has the best mean on its dataset, among at least two rows."""
-    means = [
-        other.metrics[metric]
-        for other in rows
-        if other.data == row.data and metric in other.metrics
-    ]
-    best_mean = max(means) if higher_is_better(metric) else min(means)
-    return len(means) > 1 and row.metrics[metric] == best_mean
+def _with_marks(column: Column, merits: Mapping[str, float]) -> Column:
+    """Mark all the fields that have the highest merit, and all that have the next highest.
+
+    It takes two figures for one to be the best, and three for one to be second rather than last.
+    """
+    levels = sorted(set(merits.values()), reverse=True)
+    marked = dict(column)
+    for name, value in merits.items():
+        place = levels.index(value)
+        marked[name] = column[name]._replace(
+            best=place == 0 and len(merits) >= 2, second=place == 1 and len(merits) >= 3
+        )
+    return marked
 
 
-def _format_cost(value: float | None) -> str:
+def _cost_column(rows: Sequence[Row], cost: str) -> Column:
+    return {row.name: Field(_format_cost(row.costs[cost])) for row in rows if cost in row.costs}
+
+
+def _format_cost(value: float) -> str:
     """Format seconds or megabytes, with decimals only for a number of one digit."""
-    if value is None:
-        return "-"
-    if value < 10:
-        return f"{value:.2f}"
-    return f"{value:.0f}"
+    return f"{value:.2f}" if value < 10 else f"{value:.0f}"
