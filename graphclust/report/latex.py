@@ -1,15 +1,19 @@
 """A table of results as LaTeX, for a paper that loads the package booktabs."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
 from graphclust.report.tables import Emphasis, Field, ResultTable, escape_around
 
-# A float cannot break across pages. This many rows, a caption and a few notes fill a page of the
-# class ``article``, whose pages are among the shortest.
-MAX_ROWS_IN_FLOAT = 36
+# A float cannot break across pages. With a long caption, this many lines of rows and notes fill a
+# page of the class ``article``, whose pages are among the smallest. A line of notes there holds
+# about this many characters.
+MAX_LINES_IN_FLOAT = 36
+CHARACTERS_IN_LINE = 80
 
 type Section = tuple[str, list[list[Field]]]
 
@@ -55,48 +59,61 @@ _ESCAPES = str.maketrans(
 )
 
 
+@dataclass
+class _Float:
+    """The part of a table that one ``table`` environment holds."""
+
+    sections: list[Section] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    n_lines: int = 0
+
+
 def as_latex(table: ResultTable) -> str:
     """Format the table as a ``table`` environment, or as several if it is longer than a page."""
     formulas = {formula: formula for formula in table.formulas}
     escape = partial(escape_around, formulas=formulas, escape=_escape)
     label = "tab:" + (re.sub(r"[^A-Za-z0-9]+", "-", table.name).strip("-") or "bench")
-    floats = _split_into_floats(table)
     lines = [r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit."]
-    for sections in floats:
+    for number, contents in enumerate(_split_into_floats(table)):
         lines += [r"\begin{table}", r"\centering"]
-        if sections is floats[0]:
+        if number == 0:
             lines += [rf"\caption{{{escape(table.caption_with_marks())}}}", rf"\label{{{label}}}"]
         else:
             lines.append(rf"\caption{{Table~\ref{{{label}}}, continued.}}")
-        lines += [
-            r"\smallskip\small\setlength{\tabcolsep}{4pt}",
-            r"\sbox0{%",
-            *_tabular(table, sections, escape),
-            "}",
-            _SHRINK_TO_FIT,
-            r"\usebox0",
-        ]
-        if sections is floats[-1] and table.notes:
+        if contents.sections:
+            lines += [
+                r"\smallskip\small\setlength{\tabcolsep}{4pt}",
+                r"\sbox0{%",
+                *_tabular(table, contents.sections, escape),
+                "}",
+                _SHRINK_TO_FIT,
+                r"\usebox0",
+            ]
+        if contents.notes:
             lines.append(r"\par\smallskip\footnotesize\raggedright")
-            lines += [escape(note) + r"\par" for note in table.notes]
+            lines += [escape(note) + r"\par" for note in contents.notes]
         lines.append(r"\end{table}")
     return "\n".join(lines) + "\n"
 
 
-def _split_into_floats(table: ResultTable) -> list[list[Section]]:
-    """Return the sections of each float. A section is divided only if it exceeds a whole one."""
-    # A section's title takes a row too.
-    longest = MAX_ROWS_IN_FLOAT - 1
-    floats: list[list[Section]] = []
-    room = 0
+def _split_into_floats(table: ResultTable) -> list[_Float]:
+    """Share the table among floats. A section is divided only if it exceeds a whole one."""
+    floats: list[_Float] = []
+
+    def float_with_room(n_lines: int) -> _Float:
+        if not floats or floats[-1].n_lines + n_lines > MAX_LINES_IN_FLOAT:
+            floats.append(_Float())
+        floats[-1].n_lines += n_lines
+        return floats[-1]
+
+    # A section's title takes a line too.
+    longest = MAX_LINES_IN_FLOAT - 1
     for title, rows in table.sections.items():
         for start in range(0, len(rows), longest):
             part = rows[start : start + longest]
-            if len(part) + 1 > room:
-                floats.append([])
-                room = MAX_ROWS_IN_FLOAT
-            floats[-1].append((title, part))
-            room -= len(part) + 1
+            float_with_room(len(part) + 1).sections.append((title, part))
+    for note in table.notes:
+        float_with_room(math.ceil(len(note) / CHARACTERS_IN_LINE)).notes.append(note)
     return floats
 
 
@@ -117,7 +134,7 @@ def _tabular(
             lines.append(
                 _row([rf"\multicolumn{{{len(header)}}}{{l}}{{\textit{{{escape(title)}}}}}"])
             )
-        lines += [_row([_EMPHASIS.apply(field, escape) for field in row]) for row in rows]
+        lines += [_row([_EMPHASIS.apply(cell, escape) for cell in row]) for row in rows]
     return [*lines, r"\bottomrule", r"\end{tabular}%"]
 
 

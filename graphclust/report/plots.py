@@ -25,6 +25,8 @@ DOTS_PER_INCH = 100
 FEW_POINTS = 20
 # Beyond this, the small numbers of clusters would crowd together at one end of a linear axis.
 MAX_K_ON_LINEAR_AXIS = 32
+# The same holds for the fastest methods, if the slowest takes this many times as long.
+MAX_RATIO_ON_LINEAR_AXIS = 20
 
 
 def as_png(figure: Figure) -> bytes:
@@ -147,6 +149,11 @@ def quality_against_time(
     for methods, axes in zip(points.values(), panels, strict=True):
         axes.set(xlabel="seconds for a fit", ylabel=metric, xscale="log")
         axes.margins(0.15)
+        # The usual labels of a logarithmic axis overlap when it spans little.
+        seconds_range = [seconds for seconds, _ in methods.values()]
+        if max(seconds_range) < MAX_RATIO_ON_LINEAR_AXIS * min(seconds_range):
+            axes.set_xscale("linear")
+            axes.locator_params(axis="x", nbins=5)
         for name, (seconds, value) in methods.items():
             axes.plot(seconds, value, "o", color="C0")
             label = axes.annotate(name, (seconds, value), xytext=(4, 3), textcoords="offset points")

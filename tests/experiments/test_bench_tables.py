@@ -194,7 +194,7 @@ def test_the_caption_says_where_k_came_from(easy):
     assert "Each method found its own number" in caption("louvain", [easy])
     mixed = caption("kmeans,louvain", [easy, {"data": "demo:100", "name": "small", "k": 2}])
     assert "taken from the true labels on generated; given on small." in mixed
-    assert "left to the method for louvain." in mixed
+    assert "These found their own: louvain." in mixed
 
 
 def test_only_the_names_of_rows_are_math_and_only_on_request(bench_of):
@@ -212,7 +212,7 @@ def test_only_the_names_of_rows_are_math_and_only_on_request(bench_of):
 def test_the_latex_compiles_and_fits_the_page(bench_of, packages):
     names = [r"[a]_b & 5% #{~^}\x", "*λ≤0 Δ é <|>", r"$\mathcal{L}_2$", "(w/o) x"]
     awkward = {name: [0.1 * row, -0.2, FAILED if row else 0.5] for row, name in enumerate(names)}
-    long = {f"method {row}": [0.02 * row] * 3 for row in range(40)}
+    long = {f"method {row}": [0.02 * row, 0.5, FAILED] for row in range(40)}
     tables = [
         bench_of(awkward).to_text("latex", layout="long"),
         bench_of(awkward, math=True, metrics=["nmi", "conductance"]).to_text("latex"),

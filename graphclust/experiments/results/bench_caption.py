@@ -91,7 +91,7 @@ def _describe_k(rows: Sequence[Row]) -> list[str]:
         ]
     sentences = [f"The number of clusters, k, was {'; '.join(origins)}."]
     if finding_k:
-        sentences.append(f"It was left to the method for {_name_rows(finding_k, fitted)}.")
+        sentences.append(f"These found their own: {_name_rows(finding_k, fitted)}.")
     return sentences
 
 
