@@ -4,7 +4,7 @@
     GRAPHCLUST_DATA=... python benchmarks/method_speed.py peer [METHOD,... [DATASET,...]]
 
 The peers run in one process and ours in another, taking turns, each with every core. The figure
-is the median epoch of a method's last stage, after a warm-up. For the two methods that do not
+is the median epoch of a method's last stage, after a warm-up. For the methods that do not
 train, it is the time to an embedding. Neither side's scoring or k-means is counted.
 
 The docs' tables are for the paper's four graphs, so a run on other datasets is only printed.
@@ -44,6 +44,10 @@ PEERS = {
     "dmon": {"PyAGC": peers.pyagc_dmon},
     "ssgc": {"PyAGC": peers.pyagc_ssgc},
     "ms2cag": {"PyAGC": peers.pyagc_ms2cag},
+    "ns4gc": {"PyAGC": peers.pyagc_ns4gc},
+    "magi": {"PyAGC": peers.pyagc_magi},
+    "s3gc": {"PyAGC": peers.pyagc_s3gc},
+    "sagsc": {"PyAGC": peers.pyagc_sagsc},
 }
 # Values of the parameter `precision`, by their names in the tables.
 PRECISIONS = {"default": "auto", "float32": "float32"}

@@ -11,11 +11,15 @@ from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
 
+import numpy as np
 import torch
-from torch_geometric.nn import GAT, GCN, MLP, GCNConv
-from torch_geometric.utils import add_self_loops, to_dense_adj
+from torch_geometric.data import Data
+from torch_geometric.nn import GAT, GCN, MLP, GCNConv, Sequential
+from torch_geometric.utils import add_self_loops, to_dense_adj, to_scipy_sparse_matrix
 
+import graphclust
 from graphclust.embedding import k_means
+from graphclust.propagation import walks_from
 
 # Runs epochs of a method's last stage, and calls its argument as each one ends, until that raises
 # `StopTraining`.
@@ -188,9 +192,9 @@ def encoder(data, hidden, code, variational):
     return GCN(data.x.shape[1], hidden, num_layers=2, out_channels=code, cached=True)
 
 
-def pyagc(model, data) -> EpochLoop:
+def pyagc(model, data, lr=PYAGC_LEARNING_RATE, weight_decay=0.0) -> EpochLoop:
     """Adapt a PyAGC model that trains with one optimiser."""
-    optimiser = torch.optim.Adam(model.parameters(), PYAGC_LEARNING_RATE)
+    optimiser = torch.optim.Adam(model.parameters(), lr, weight_decay=weight_decay)
     return EpochLoop(partial(model.train_full, data, optimiser, 0, verbose=False), model)
 
 
@@ -269,4 +273,102 @@ def pyagc_ms2cag(data, k):
     from pyagc.models import MS2CAG
 
     model = MS2CAG(k)
+    return EpochLoop(partial(model.infer_full, data), model)
+
+
+def our_defaults(method: str):
+    """Return our estimator, whose sizes, rates and epochs the peer is given too."""
+    return graphclust.get_method(method)()
+
+
+def as_graph(data):
+    return graphclust.Graph(to_scipy_sparse_matrix(data.edge_index, num_nodes=len(data.x)))
+
+
+def random_walker(data):
+    """Stand in for the compiled walks of pyg-lib and torch-sparse, which lack builds for our torch.
+
+    It is the code that our own methods use, so neither side gains by it.
+    """
+    graph = as_graph(data)
+    rng = np.random.default_rng(torch.initial_seed())
+
+    def walk(starts, steps):
+        visited = torch.from_numpy(walks_from(graph, starts.numpy(), steps, rng))
+        return torch.column_stack([starts, visited])
+
+    return walk
+
+
+def pyagc_ns4gc(data, k):
+    from pyagc.models import NS4GC
+    from pyagc.transforms import GSSLTransform
+
+    ours = our_defaults("ns4gc")
+    view = GSSLTransform(
+        p_feat_mask=ours.feature_drop, p_edge_drop=ours.edge_drop_on(as_graph(data))
+    )
+    network = GCN(data.x.shape[1], ours.hidden, 2, out_channels=ours.code_size, act="selu")
+    # It passes every attribute of the data on to the network.
+    inputs = Data(data.x, data.edge_index)
+    return pyagc(NS4GC(network, view, view), inputs, ours.lr, weight_decay=1e-5)
+
+
+def pyagc_magi(data, k):
+    from pyagc.models import MAGI, magi
+
+    ours = our_defaults("magi")
+    with patch.object(
+        magi, "SparseTensor", return_value=MagicMock(random_walk=random_walker(data))
+    ):
+        pairs = magi.precompute_full_graph_positive_pairs(data, ours.walks, ours.walk_steps)
+    layers = [
+        (torch.nn.Dropout(ours.dropout), "x -> x"),
+        (GCNConv(data.x.shape[1], ours.hidden, cached=True), "x, edge_index -> x"),
+        torch.nn.LeakyReLU(0.5),
+    ]
+    model = MAGI(Sequential("x, edge_index", layers), ours.temperature)
+    optimiser = torch.optim.Adam(model.parameters(), ours.lr, weight_decay=1e-3)
+
+    def epoch():
+        model.train()
+        optimiser.zero_grad()
+        model.loss(data.x, data.edge_index, pairs).total.backward()
+        optimiser.step()
+
+    return EpochLoop(epoch, model)
+
+
+def pyagc_s3gc(data, k):
+    from pyagc.models import S3GC, s3gc
+
+    ours = our_defaults("s3gc")
+    n_nodes, n_features = data.x.shape
+    walk_nodes = ours.walk_steps + 1
+    with patch.object(s3gc, "WITH_PYG_LIB", True), patch.object(torch.ops, "pyg", MagicMock()):
+        model = S3GC(
+            data.edge_index,
+            n_nodes,
+            n_features,
+            ours.hidden,
+            walk_nodes,
+            walk_nodes,
+            ours.walks,
+            scale="small",
+        )
+    walk = random_walker(data)
+    model.random_walk_fn = lambda _offsets, _cols, starts, steps, *_: walk(starts, steps)
+    model.set_precomputed_features(
+        *s3gc.precompute_features(data.x, data.edge_index, n_nodes, k_hop=ours.hops, verbose=False)
+    )
+    model.infer_full = lambda _: model.embed().detach()
+    optimiser = torch.optim.Adam(model.parameters(), ours.lr)
+    loader = model.loader(batch_size=n_nodes)
+    return EpochLoop(partial(model.train_epoch, loader, optimiser, 0, verbose=False), model)
+
+
+def pyagc_sagsc(data, k):
+    from pyagc.models import SAGSC
+
+    model = SAGSC(our_defaults("sagsc").hops, k)
     return EpochLoop(partial(model.infer_full, data), model)

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from graphclust.core.graph import Graph, Labels, Matrix, dense
+from graphclust.propagation import FEW_FEATURES
 
 __all__ = [
     "FEWEST_POINTS",
@@ -24,7 +25,9 @@ __all__ = [
     "k_means",
     "leading_eigenvectors",
     "principal_components",
+    "safe_scale",
     "scale_by_largest",
+    "smoothed_components",
     "tf_idf",
 ]
 
@@ -83,10 +86,22 @@ def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[
         features = features - features.mean(axis=0, dtype=np.float64).astype(np.float32)
     if features.min() == features.max() == 0:
         return np.zeros((graph.n_nodes, n_components), dtype=np.float32)
-    components: NDArray[np.float32] = PCA(n_components, random_state=seed).fit_transform(features)
-    sum_of_squares = np.einsum("ij,ij", components, components, dtype=np.float64)
-    typical_length = np.sqrt(sum_of_squares / len(components))
-    return components * np.float32(np.clip(typical_length, *ROW_LENGTHS) / typical_length)
+    components = PCA(n_components, random_state=seed).fit_transform(features)
+    return np.asarray(components * safe_scale(components))
+
+
+def safe_scale(features: Matrix) -> np.float32:
+    """Return the factor that brings the root mean square length of the rows to between 1 and 12.
+
+    Examples
+    --------
+    >>> float(safe_scale(np.array([[0.0, 24.0]])))
+    0.5
+    """
+    values = features if isinstance(features, np.ndarray) else features.data[:, None]
+    sum_of_squares = np.einsum("ij,ij", values, values, dtype=np.float64)
+    typical_length = np.sqrt(sum_of_squares / features.shape[0]) or 1
+    return np.float32(np.clip(typical_length, *ROW_LENGTHS) / typical_length)
 
 
 def scale_by_largest(features: Matrix) -> Matrix:
@@ -160,6 +175,57 @@ def leading_eigenvectors(
     _, ascending = np.linalg.eigh((basis.T @ products).astype(np.float64))
     leading = ascending[:, ::-1][:, :count]
     return basis @ leading.astype(np.float32)
+
+
+def smoothed_components(
+    features: Matrix,
+    smooth: Callable[[Vectors], Vectors],
+    count: int,
+    seed: int,
+    *,
+    transposed: Callable[[Vectors], Vectors] | None = None,
+    depth: int = 6,
+) -> Vectors:
+    """Project F = smooth(features) onto its leading right singular vectors.
+
+    With many features F would be large and dense, so it is then only applied to blocks of vectors.
+
+    Parameters
+    ----------
+    features : sparse or dense array of shape (n_nodes, n_features)
+    smooth : callable
+        A linear operator, which takes and returns an array of shape (n_nodes, width).
+    count : int
+        The number of singular vectors.
+    seed : int
+    transposed : callable, optional
+        The transpose of `smooth`, if that is not symmetric.
+    depth : int, default 6
+        As for `leading_eigenvectors`. The default is lower, because smoothing spreads the singular
+        values apart.
+
+    Returns
+    -------
+    ndarray of shape (n_nodes, min(count, n_features))
+        The left singular vectors of F, each times its singular value.
+
+    Examples
+    --------
+    >>> abs(smoothed_components(np.diag([1.0, 3.0]), lambda block: 2 * block, 1, 0)).tolist()
+    [[0.0], [6.0]]
+    """
+    if features.shape[1] <= FEW_FEATURES:
+        smoothed = smooth(dense(features))
+        _, ascending = np.linalg.eigh((smoothed.T @ smoothed).astype(np.float64))
+        return np.asarray(smoothed @ ascending[:, ::-1][:, :count].astype(np.float32))
+
+    smooth_back = transposed or smooth
+
+    def multiply_by_gram(block: Vectors) -> Vectors:
+        return np.asarray(features.T @ smooth_back(smooth(features @ block)))
+
+    leading = leading_eigenvectors(multiply_by_gram, features.shape[1], count, seed, depth)
+    return smooth(features @ leading)
 
 
 def _krylov_basis(

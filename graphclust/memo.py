@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphclust.core.global_generators import seeded
 from graphclust.core.graph import Graph
 
 __all__ = ["Kept", "Memo", "memo", "stream_seed"]
@@ -90,7 +91,7 @@ class Memo:
         ----------
         stage : callable
             Called as ``stage(graph, stage_seed, **settings)``, where ``stage_seed`` is derived from
-            `seed` and the function's name.
+            `seed` and the function's name. It also seeds the global random generators.
         graph : Graph
         seed : int
         **settings
@@ -107,7 +108,9 @@ class Memo:
         cached = self.find(key)
         if cached is not None:
             return cached
-        result = stage(graph, stream_seed(seed, stage.__name__), **settings)
+        stage_seed = stream_seed(seed, stage.__name__)
+        with seeded(stage_seed):
+            result = stage(graph, stage_seed, **settings)
         self.keep(key, result, time.perf_counter() - started)
         return result, None
 

@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from graphclust.core.graph import Graph
+from graphclust.core.graph import Graph, Labels
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +26,7 @@ __all__ = [
     "row_normalised",
     "spread",
     "symmetrically_normalised",
+    "walks_from",
     "with_loops",
 ]
 
@@ -152,6 +153,33 @@ def polynomial(
         total = spread(operator, total)
         total += weight * signal
     return total
+
+
+def walks_from(graph: Graph, starts: Labels, steps: int, rng: np.random.Generator) -> Labels:
+    """Take a uniform random walk from each of `starts`. A walk from an isolated node stays there.
+
+    Returns
+    -------
+    ndarray of shape (len(starts), steps)
+        The node that each walk has reached after each step.
+
+    Examples
+    --------
+    >>> walks_from(Graph([[0, 1], [1, 0]]), np.array([0]), 3, np.random.default_rng(0)).tolist()
+    [[1, 0, 1]]
+    """
+    if graph.n_edges == 0:
+        return np.repeat(starts[:, None], steps, axis=1)
+    adjacency = graph.adjacency
+    visited = np.empty((len(starts), steps), dtype=np.int64)
+    current = starts
+    for step in range(steps):
+        row_starts = adjacency.indptr[current]
+        degrees = adjacency.indptr[current + 1] - row_starts
+        entries = row_starts + rng.integers(np.maximum(degrees, 1))
+        current = np.where(degrees > 0, adjacency.indices.take(entries, mode="clip"), current)
+        visited[:, step] = current
+    return visited
 
 
 def csr_product(

@@ -9,16 +9,18 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.graph import Graph
 from graphclust.core.ranges import Choice
-from graphclust.core.training import IterativeClusterer, Training
+from graphclust.core.training import IterativeClusterer, SeededTraining, Training
 from graphclust.data import generate
 from graphclust.errors import InputError, unknown
 from graphclust.memo import memo
@@ -51,6 +53,9 @@ SHORTEST_EPOCHS = 2
 LEAST_NMI = 0.4
 # A fit is saved early and late, so that both phases of a pretrained method are tested.
 _CHECKPOINT_FRACTIONS = (0.2, 0.8)
+# Two runs' arrays may differ by this share of their norm. Threads add numbers up in varying order,
+# and training magnifies the rounding errors. State that is lost changes far more.
+_ROUNDING_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Subject:
     params: Mapping[str, Any]
 
     def build(self, k: int = 3, epochs: int | None = SHORT_EPOCHS, **more: Any) -> Clusterer:
-        """Make an estimator that runs on the CPU, where results repeat exactly.
+        """Make an estimator that runs on the CPU, where results repeat.
 
         Parameters
         ----------
@@ -242,26 +247,29 @@ def survives_degenerate_graphs(subject: Subject) -> None:
 
 
 def resumes_from_a_checkpoint(subject: Subject) -> None:
-    """Check that a training that is saved and loaded ends exactly as an uninterrupted one does."""
+    """Check that a training that is saved and loaded ends as an uninterrupted one does."""
     estimator = subject.build()
     if not isinstance(estimator, IterativeClusterer):
         return
+    graph = _noisy_graph()
+    start = partial(SeededTraining, partial(estimator.start, graph), estimator.random_state)
     for save_after in _CHECKPOINT_FRACTIONS:
-        uninterrupted = estimator.start(_noisy_graph())
+        uninterrupted = start()
         fraction = 0.0
         while fraction < save_after:
             fraction = uninterrupted.step().fraction
         if fraction >= 1:
             # A fit that has ended is never saved.
             continue
+        _require(isinstance(uninterrupted.inner.save(), bytes), "save() must return bytes.")
         state = uninterrupted.save()
         expected = _train_to_end(uninterrupted)
-        _require(isinstance(state, bytes), "save() must return bytes.")
         # It is resumed first with its stages in the memo, and then without, as in a new process.
         for _ in range(2):
-            resumed = estimator.start(_noisy_graph())
+            resumed = start()
             resumed.load(state)
-            _require(_train_to_end(resumed) == expected, "After load(), it ends in another result.")
+            is_same = _train_to_end(resumed).agrees_with(expected)
+            _require(is_same, "After load(), it ends in another result.")
             memo.clear()
 
 
@@ -298,14 +306,33 @@ def _noisy_graph(features: Any = "words") -> Graph:
     return generate(200, 3, features=features, n_features=80).graph
 
 
-def _train_to_end(training: Training) -> list[Any]:
-    """Finish a training, and return its number of steps, its labels and its arrays, as lists."""
+class _Ending(NamedTuple):
+    """How a training ended: its remaining steps, its labels and its fitted arrays."""
+
+    n_steps: int
+    labels: NDArray[Any]
+    arrays: list[NDArray[Any]]
+
+    def agrees_with(self, other: "_Ending") -> bool:
+        """Return whether the two are the same, but for rounding errors in arrays of floats."""
+        if self.n_steps != other.n_steps or not np.array_equal(self.labels, other.labels):
+            return False
+        return all(_is_close(*pair) for pair in zip(self.arrays, other.arrays, strict=True))
+
+
+def _is_close(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    if first.dtype.kind != "f" or first.shape != second.shape:
+        return np.array_equal(first, second)
+    return bool(np.linalg.norm(first - second) <= _ROUNDING_SHARE * np.linalg.norm(first))
+
+
+def _train_to_end(training: Training) -> _Ending:
     n_steps = 1
     while training.step().fraction < 1:
         n_steps += 1
-    results = training.results().values()
-    arrays = [value.tolist() for value in results if isinstance(value, np.ndarray)]
-    return [n_steps, np.asarray(training.predict()).tolist(), *arrays]
+    labels = np.asarray(training.predict())
+    arrays = [value for value in training.results().values() if isinstance(value, np.ndarray)]
+    return _Ending(n_steps, labels, arrays)
 
 
 def _require(condition: Any, message: str) -> None:

@@ -49,6 +49,8 @@ class AE(NeuralClusterer, Sampling):
     (60, 10)
     """
 
+    relative_cost = 70
+
     # Training is in mini-batches, so predicting takes as much memory as training does.
     prediction_share: ClassVar[float] = 1.0
 

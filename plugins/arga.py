@@ -37,6 +37,8 @@ class ARGA(GAE):
     (60, 32)
     """
 
+    relative_cost = 15
+
     # The authors' defaults for these parameters differ from GAE's.
     hidden = 32
     code_size = 32

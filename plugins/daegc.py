@@ -69,6 +69,7 @@ class DAEGC(AttentionAutoencoder):
     (60, 3)
     """
 
+    relative_cost = 30
     provides = ("embedding", "probabilities")
 
     epochs: int = param(100, ge=1, doc="Epochs after pretraining.")

@@ -76,6 +76,8 @@ class DEC(PretrainedAE):
     (60, 3)
     """
 
+    relative_cost = 120
+
     epochs: int = param(50, ge=1, doc="Most epochs of self-training; each refreshes the target P.")
     lr: float = param(0.01, gt=0, search=Float(1e-3, 0.1, log=True), doc="SGD's learning rate.")
     tolerance: float = param(

@@ -99,6 +99,8 @@ class DFCN(FusedAutoencoders):
     (60, 20)
     """
 
+    relative_cost = 150
+
     epochs: int = param(200, ge=1, doc="Epochs after pretraining.")
     lam: float = param(
         10.0, ge=0, search=Float(0.1, 30, log=True), doc="λ, self-training's weight."

@@ -17,6 +17,11 @@ from graphclust.nn import (
 )
 from graphclust.propagation import symmetrically_normalised, with_loops
 
+# The layer starts with weights that are this share of Glorot's, and with a weak skip connection.
+# The first steps then grow the directions of highest modularity, as a power iteration would. From
+# weights of the usual size, the clusters harden around their random start.
+INITIAL_GAIN = 0.02
+INITIAL_SKIP = 0.3
 # Rough allowances for the memory estimate: for each node and hidden unit, and for each edge.
 BYTES_PER_UNIT = 32
 BYTES_PER_EDGE = 100
@@ -42,10 +47,11 @@ class DMoN(NeuralClusterer, Sampling):
     (60, 3)
     """
 
+    relative_cost = 10
     uses_weights = True
     provides = ("embedding", "probabilities")
 
-    epochs: int = param(1000, ge=1, search=Choice(200, 500, 1000), doc="Epochs, of one step each.")
+    epochs: int = param(400, ge=1, search=Choice(200, 400, 1000), doc="Epochs, of one step each.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 1e-2, log=True), doc="Learning rate.")
     hidden: int = param(64, ge=1, search=Choice(32, 64, 128), doc="Units of the layer.")
     # With the authors' dropout of 0.5 the clusters can collapse, and with none the training
@@ -101,8 +107,8 @@ class DMoNTraining(EmbeddingTraining):
         nn.init.orthogonal_(head, generator=self.init_generator)
         self.weights = nn.ParameterDict(
             {
-                "layer": glorot(graph.n_features, method.hidden, self.init_generator),
-                "skip": torch.ones(method.hidden),
+                "layer": glorot(graph.n_features, method.hidden, self.init_generator, INITIAL_GAIN),
+                "skip": torch.full((method.hidden,), INITIAL_SKIP),
                 "bias": torch.zeros(method.hidden),
                 "head": head,
                 "head_bias": torch.zeros(self.k),

@@ -64,6 +64,8 @@ class GAE(LinkClusterer):
     (60, 16)
     """
 
+    relative_cost = 5
+
     #: Whether the encoder gives a distribution for each code, and not a point.
     variational: ClassVar[bool] = False
 

@@ -21,6 +21,7 @@ class KMeans(Clusterer):
     array([1, 0, 0])
     """
 
+    relative_cost = 1
     needs_features = True
 
     scaling: Literal["none", "unit", "standard", "tfidf"] = param(

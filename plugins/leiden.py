@@ -22,6 +22,7 @@ class Leiden(Clusterer):
     array([1, 0, 0])
     """
 
+    relative_cost = 1
     needs_k = False
     uses_weights = True
 

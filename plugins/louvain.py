@@ -25,6 +25,7 @@ class Louvain(Clusterer):
     array([0, 0, 1])
     """
 
+    relative_cost = 1
     needs_k = False
     uses_weights = True
 

@@ -43,6 +43,7 @@ class MCL(Clusterer):
     array([0, 1, 0])
     """
 
+    relative_cost = 3
     needs_k = False
     uses_weights = True
 

@@ -53,6 +53,7 @@ class MS2CAG(Clusterer):
     (60, 3)
     """
 
+    relative_cost = 2
     needs_features = True
     uses_weights = True
     provides = ("embedding",)

@@ -54,6 +54,8 @@ class MVGRL(NeuralClusterer, Sampling):
     (60, 8)
     """
 
+    relative_cost = 250
+
     epochs: int = param(3000, ge=1, doc="Most epochs.")
     patience: int = param(20, ge=1, doc="Stop after this many epochs without a lower loss.")
     lr: float = param(1e-3, gt=0, search=Float(3e-4, 5e-3, log=True), doc="Learning rate.")

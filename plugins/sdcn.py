@@ -68,6 +68,8 @@ class SDCN(PretrainedAE):
     (60, 10)
     """
 
+    relative_cost = 300
+
     # The prediction runs in bands, and holds only two layers' inputs for all nodes.
     prediction_share = 0.11
 

@@ -1,21 +1,17 @@
 """SSGC: k-means on features that are averaged over neighbourhoods of several sizes."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from graphclust import Choice, Clusterer, Float, Graph, Int, Labels, Matrix, dense, param
-from graphclust.embedding import Vectors, k_means, leading_eigenvectors, scale_by_largest
+from graphclust import Choice, Clusterer, Float, Graph, Int, Labels, param
+from graphclust.embedding import Vectors, k_means, scale_by_largest, smoothed_components
 from graphclust.propagation import FEW_FEATURES, polynomial, symmetrically_normalised, with_loops
 
 # k-means weights each node by its degree plus this. The value need only be small and positive, so
 # that the weights are not all zero on a graph without edges.
 ISOLATED_NODE_WEIGHT = 1e-3
-# The depth of the eigensolver. It is a judgement, below the default because smoothing spreads the
-# singular values apart.
-KRYLOV_DEPTH = 6
 # Rough counts of the float32 arrays, each with a row for every node, that are in memory at once:
 # copies of the features if they are smoothed whole, and otherwise of the embedding.
 FEATURE_COPIES = 3
@@ -44,6 +40,7 @@ class SSGC(Clusterer):
     (60, 16)
     """
 
+    relative_cost = 2
     needs_features = True
     uses_weights = True
     provides = ("embedding",)
@@ -76,30 +73,5 @@ class SSGC(Clusterer):
         features = scale_by_largest(graph.features)
         hop_weights = [self.alpha] + [(1 - self.alpha) / self.hops] * self.hops
         smooth = partial(polynomial, symmetrically_normalised(with_loops(graph)), hop_weights)
-        if graph.n_features <= FEW_FEATURES:
-            return self._project_explicitly(smooth(dense(features)))
-        return self._project_implicitly(features, smooth)
-
-    def _project_explicitly(self, smoothed: Vectors) -> Vectors:
-        """Embed F itself, whose right singular vectors are the eigenvectors of the small FᵀF."""
-        _, ascending = np.linalg.eigh((smoothed.T @ smoothed).astype(np.float64))
-        leading = ascending[:, ::-1][:, : self.components]
-        return np.asarray(normalize(smoothed @ leading.astype(np.float32)))
-
-    def _project_implicitly(
-        self, features: Matrix, smooth: Callable[[Vectors], Vectors]
-    ) -> Vectors:
-        """Embed F = smooth(features) without forming it, since it would be large and dense."""
-
-        def multiply_by_gram(block: Vectors) -> Vectors:
-            # Smoothing is a symmetric operator, so applying it twice gives FᵀF.
-            return np.asarray(features.T @ smooth(smooth(features @ block)))
-
-        leading = leading_eigenvectors(
-            multiply_by_gram,
-            size=features.shape[1],
-            count=self.components,
-            seed=self.random_state,
-            depth=KRYLOV_DEPTH,
-        )
-        return np.asarray(normalize(smooth(features @ leading)))
+        components = smoothed_components(features, smooth, self.components, self.random_state)
+        return np.asarray(normalize(components))

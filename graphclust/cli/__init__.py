@@ -3,9 +3,7 @@
 Heavy libraries are imported inside the commands that need them, so that ``--help`` is instant.
 """
 
-import atexit
 import errno
-import gc
 import threading
 from typing import Any
 
@@ -19,7 +17,8 @@ from graphclust.cli.interrupts import (
 )
 from graphclust.cli.plugin import plugin
 from graphclust.errors import GraphclustError
-from graphclust.system.garbage import collect_garbage_less_often
+from graphclust.system.garbage import collect_garbage_less_often, skip_last_collection
+from graphclust.system.logs import ignore_pyg_import_warning
 
 _OUT_OF_SPACE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -76,4 +75,5 @@ def main() -> None:
     # The libraries create millions of objects that live until exit. Scanning them for garbage
     # during the imports, and again at the end, would add seconds to every command.
     collect_garbage_less_often()
-    atexit.register(gc.freeze)
+    skip_last_collection()
+    ignore_pyg_import_warning()

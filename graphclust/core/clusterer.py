@@ -9,6 +9,12 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.constructor import declare_params
+from graphclust.core.global_generators import (
+    seeded,
+    start_cuda_for,
+    torch_has_drawn,
+    torch_is_imported,
+)
 from graphclust.core.graph import Graph, Labels, as_graph
 from graphclust.core.params import Param, param
 from graphclust.core.predictions import (
@@ -19,7 +25,7 @@ from graphclust.core.predictions import (
 )
 from graphclust.core.wrapped_interrupts import unwrapping_interrupts
 from graphclust.errors import InputError
-from graphclust.memo import memo
+from graphclust.memo import memo, stream_seed
 
 if TYPE_CHECKING:
     from graphclust.selection import Count
@@ -76,7 +82,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_clusters : int, optional
         The number of clusters, k.
     random_state : int, default 0
-        The seed of every random choice.
+        The seed of every random choice. During a fit it also seeds the global generators of Python,
+        NumPy and torch, which are afterwards as they were before.
     device : str, default "auto"
         ``auto``, ``cpu``, ``cuda`` or ``cuda:N``, for methods that can use a GPU.
 
@@ -95,6 +102,12 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     provides : tuple of str
         Which of ``embedding``, ``probabilities`` and ``edge_weights`` can be exported. A fit sets
         each as an attribute, with a trailing underscore.
+    relative_cost : float, default 5
+        The rough time of a default fit, where that of k-means on the features is 1. ``tune all``
+        tries the cheaper methods first. For a method that trains in steps the default is 100.
+    is_ensemble : bool, default False
+        Whether the method is itself a vote among many kinds of partition. ``tune all`` runs such a
+        method first, and builds its consensus on that.
     declared : dict
         The declaration of every parameter, by name. It is filled in automatically.
     labels_ : ndarray of shape (n_nodes,)
@@ -121,6 +134,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     uses_weights: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
     provides: ClassVar[tuple[str, ...]] = ()
+    relative_cost: ClassVar[float] = 5
+    is_ensemble: ClassVar[bool] = False
     declared: ClassVar[dict[str, Param]] = {}
 
     n_clusters: int | None = param(None, ge=1, doc="Number of clusters, k.")
@@ -212,7 +227,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.reused_stages_: list[str] = []
         self.reused_seconds_ = 0.0
         with unwrapping_interrupts():
-            for progress in self._iter_progress(self._input_graph(graph), reports, checkpoints):
+            for progress in self._seeded_progress(self._input_graph(graph), reports, checkpoints):
                 finished = progress.fraction >= 1
                 if progress.labels is None and not finished:
                     yield progress
@@ -311,11 +326,29 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Return the graph as the method gets it: with weights only if it uses them."""
         return graph if self.uses_weights else graph.unweighted()
 
+    def _seeded_progress(
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+    ) -> Iterator[Progress]:
+        """Run `_iter_progress`, and begin again if it drew from a generator that had no seed."""
+        if self.uses_gpu:
+            start_cuda_for(self.device)
+        had_torch = torch_is_imported()
+        all_progress = self._iter_progress(graph, reports, checkpoints)
+        first = next(all_progress)
+        if not had_torch and torch_has_drawn():
+            # The method imported torch only as it ran, which was too late for the seeding.
+            memo.clear()
+            yield from self._seeded_progress(graph, reports, checkpoints)
+            return
+        yield first
+        yield from all_progress
+
     def _iter_progress(
         self, graph: Graph, reports: int, checkpoints: Checkpointer | None
     ) -> Iterator[Progress]:
         """Run the method, and yield its labels unchecked. `IterativeClusterer` overrides this."""
-        labels = as_array(self.cluster(graph), type(self).__name__)
+        with seeded(stream_seed(self.random_state, "global generators")):
+            labels = as_array(self.cluster(graph), type(self).__name__)
         yield Progress(step=0, fraction=1.0, losses={}, labels=labels)
 
     def _store_result(self, labels: Labels, old_numbers: Labels) -> None:

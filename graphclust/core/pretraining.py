@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from graphclust.core.graph import Graph
-from graphclust.core.training import IterativeClusterer, Step, Training
+from graphclust.core.training import IterativeClusterer, SeededTraining, Step, Training
 from graphclust.memo import memo, stream_seed
 
 # This marks the parameters and losses of the first phase, such as `pretrain_epochs`.
@@ -49,14 +50,17 @@ class Pretrained(Training):
         self._memo_key = memo.key(base, graph, seed, settings)
         self._pretraining_share: float = settings["epochs"] / (settings["epochs"] + method.epochs)
         self._pretraining_seconds = 0.0
-        self._start_second = then
-        self._first = base(random_state=seed, **settings).start(graph)
+        self._then = then
+        self._second_seed = stream_seed(method.random_state, "after pretraining")
+        # Each phase seeds the global generators itself, so that skipping one changes no draw.
+        pretrainer = base(random_state=seed, **settings)
+        self._first = SeededTraining(partial(pretrainer.start, graph), seed)
         self._second: Training | None = None
         cached = memo.find(self._memo_key)
         if cached is not None:
             method.note_reuse("pretraining", cached.seconds)
             self._first.load(cached.result)
-            self._second = self._start_second(self._first)
+            self._second = self._start_second()
 
     def step(self) -> Step:
         """Take a step of the current phase. The fraction that is returned covers both phases."""
@@ -91,8 +95,11 @@ class Pretrained(Training):
             self._first.load(state.removeprefix(FIRST_PHASE))
             return
         if self._second is None:
-            self._second = self._start_second(self._first)
+            self._second = self._start_second()
         self._second.load(state.removeprefix(SECOND_PHASE))
+
+    def _start_second(self) -> Training:
+        return SeededTraining(partial(self._then, self._first.inner), self._second_seed)
 
     def _pretraining_step(self) -> Step:
         """Take a step of the first phase. After its last, cache it and start the second."""
@@ -101,6 +108,6 @@ class Pretrained(Training):
         self._pretraining_seconds += time.perf_counter() - started
         if fraction >= 1:
             memo.keep(self._memo_key, self._first.save(), self._pretraining_seconds)
-            self._second = self._start_second(self._first)
+            self._second = self._start_second()
         renamed_losses = {PREFIX + name: loss for name, loss in losses.items()}
         return Step(renamed_losses, self._pretraining_share * fraction)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphclust.core.graph import Graph, Labels
+from graphclust.propagation import walks_from
 
 # The number of nodes on a walk. It is a judgement: longer walks keep more edges in the sample, and
 # shorter ones spread it over more of the graph.
@@ -21,21 +22,11 @@ def random_walk_sample(graph: Graph, size: int, rng: np.random.Generator) -> Lab
         Their count is exact, because torch's CPU backend (oneDNN) builds and keeps new kernels for
         each shape that it meets.
     """
-    adjacency = graph.adjacency
     size = min(size, graph.n_nodes)
     # The walks start at `size` distinct nodes, so they are sure to visit enough.
-    current = rng.choice(graph.n_nodes, size, replace=False)
-    visited = [current]
-    if graph.n_edges > 0:
-        for _ in range(WALK_LENGTH - 1):
-            row_starts = adjacency.indptr[current]
-            degrees = adjacency.indptr[current + 1] - row_starts
-            entries = row_starts + rng.integers(np.maximum(degrees, 1))
-            neighbours = adjacency.indices.take(entries, mode="clip")
-            # A walk from an isolated node stays there.
-            current = np.where(degrees > 0, neighbours, current)
-            visited.append(current)
-    nodes, first_visits = np.unique(np.column_stack(visited), return_index=True)
+    starts = rng.choice(graph.n_nodes, size, replace=False)
+    visited = walks_from(graph, starts, WALK_LENGTH - 1, rng)
+    nodes, first_visits = np.unique(np.column_stack([starts, visited]), return_index=True)
     last_visit_kept = np.partition(first_visits, size - 1)[size - 1]
     return np.asarray(nodes[first_visits <= last_visit_kept])
 

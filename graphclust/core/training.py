@@ -2,23 +2,29 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, SupportsFloat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, SupportsFloat
 
 from numpy.typing import ArrayLike
 
 from graphclust.core.checkpoints import Checkpointer
 from graphclust.core.clusterer import Clusterer, Progress
+from graphclust.core.global_generators import seeded
 from graphclust.core.graph import Graph
 from graphclust.core.params import param
 from graphclust.core.predictions import as_array
 from graphclust.errors import TrialError
+from graphclust.memo import stream_seed
 
 # Losses stay tensors for up to this many steps, because reading one makes the host wait for the
 # GPU. The limit is a judgement: small tensors that outlive their step fragment the memory.
 MAX_PENDING_STEPS = 50
 # Without this, a rounding error in fraction × reports could put a report off by one step.
 ROUNDING_TOLERANCE = 1e-9
+# A checkpoint begins with this, and the number of steps that had been taken.
+STEPS_PREFIX = b"graphclust steps: "
 
 
 class Step(NamedTuple):
@@ -75,6 +81,67 @@ class Training(ABC):
         return fraction
 
 
+class SeededTraining(Training):
+    """A training whose draws from the global random generators depend on a seed alone.
+
+    The generators are seeded anew for each call, from the seed and the number of steps taken. So a
+    prediction cannot change the next step's draws, and a checkpoint needs only that number.
+
+    Parameters
+    ----------
+    start : callable
+        Returns the training to wrap.
+    seed : int
+
+    Attributes
+    ----------
+    inner : Training
+        What `start` returned.
+    """
+
+    def __init__(self, start: Callable[[], Training], seed: int) -> None:
+        self._seed = seed
+        self._steps = 0
+        with self._seeded("start"):
+            self.inner = start()
+
+    def step(self) -> Step:
+        """Take a step of the wrapped training."""
+        with self._seeded("step"):
+            step = self.inner.step()
+        self._steps += 1
+        return step
+
+    def predict(self) -> ArrayLike | None:
+        """Return its labels."""
+        with self._seeded("predict"):
+            return self.inner.predict()
+
+    def results(self) -> Mapping[str, Any]:
+        """Return its fitted attributes."""
+        with self._seeded("results"):
+            return self.inner.results()
+
+    def share_of_epochs(self, fraction: float) -> float:
+        """Return its share of the epochs."""
+        return self.inner.share_of_epochs(fraction)
+
+    def save(self) -> bytes:
+        """Return its state, after a line that gives the number of steps."""
+        return b"%s%d\n%s" % (STEPS_PREFIX, self._steps, self.inner.save())
+
+    def load(self, state: bytes) -> None:
+        """Restore what `save` returned, or a state that the wrapped training saved itself."""
+        if state.startswith(STEPS_PREFIX):
+            steps, _, state = state.removeprefix(STEPS_PREFIX).partition(b"\n")
+            self._steps = int(steps)
+        with self._seeded("load"):
+            self.inner.load(state)
+
+    def _seeded(self, call: str) -> AbstractContextManager[None]:
+        return seeded(stream_seed(self._seed, f"{call} after {self._steps} steps"))
+
+
 class IterativeClusterer(Clusterer):
     """A method that trains in steps.
 
@@ -87,6 +154,8 @@ class IterativeClusterer(Clusterer):
         The number of training epochs.
     """
 
+    relative_cost: ClassVar[float] = 100
+
     epochs: int = param(100, ge=1, doc="Training epochs.")
 
     def start(self, graph: Graph) -> Training:
@@ -97,7 +166,7 @@ class IterativeClusterer(Clusterer):
         self, graph: Graph, reports: int, checkpoints: Checkpointer | None
     ) -> Iterator[Progress]:
         """Run the training loop, and yield whenever a prediction or a checkpoint is due."""
-        training = self.start(graph)
+        training = SeededTraining(partial(self.start, graph), self.random_state)
         step = 0
         if checkpoints is not None and checkpoints.start is not None:
             training.load(checkpoints.start.state)

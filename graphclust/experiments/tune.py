@@ -23,6 +23,7 @@ from graphclust.experiments.search.store import (
     study_exists,
 )
 from graphclust.experiments.search.warm_start import warm_started
+from graphclust.experiments.setup.all_methods import suitable_jobs
 from graphclust.experiments.setup.config import merge_config
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.tracking.opening import open_tracker
@@ -75,6 +76,7 @@ def tune(
     ----------
     method : str, subclass of Clusterer, or a list of these
         As for `run`. Several methods, as a list or joined by commas, are searched together.
+        ``"all"`` is every method that suits the graph, with a time budget of 5 minutes by default.
     data : optional
         As for `run`. With several, as a list or joined by commas, one setting is tuned for them
         all, by the mean of the objective.
@@ -164,16 +166,16 @@ def tune(
 
     outputs = Outputs(**files)
     spec = make_study_spec(options, console)
-    if options.warm_start is not None:
-        spec = warm_started(spec, options.warm_start)
-    outputs.check(*spec.jobs)
+    spec = spec.keeping(suitable_jobs(spec.jobs, outputs.check, console))
     tracking = find_settings(tracking_uri) if track else None
     study_name = name or _generate_name(spec)
     with ExitStack() as stack:
         pool = stack.enter_context(
             open_pool(spec.jobs, address, options.gpus, options.trial_timeout)
         )
-        pool.check_memory(*spec.jobs)
+        spec = spec.keeping(suitable_jobs(spec.jobs, pool.check_memory, console))
+        if options.warm_start is not None:
+            spec = warm_started(spec, options.warm_start)
 
         # A study that is neither tracked nor named leaves nothing on disk.
         store = StudyFolder.create(study_name) if track or name else StudyStore()

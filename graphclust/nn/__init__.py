@@ -10,14 +10,15 @@ nodes, and each takes its random numbers from a generator that it is given.
 
 from graphclust.nn.bands import fill_in_bands
 from graphclust.nn.contrast import contrast_loss
-from graphclust.nn.dense import affine, product, tanh
+from graphclust.nn.dense import affine, product, tanh, unit_rows
+from graphclust.nn.encoders import Encoder, GraphEncoder, GraphNetwork, Noise
 from graphclust.nn.hardware import Precision, compute_dtype, resolve_device
 from graphclust.nn.layers import MLP, Autoencoder, dropout, glorot, glorots, squared_error
 from graphclust.nn.neural import EmbeddingTraining, NeuralClusterer
 from graphclust.nn.optimisers import Adam, Momentum, Optimiser
-from graphclust.nn.pairs import link_loss, sum_over_pairs
+from graphclust.nn.pairs import link_loss, products_in_groups, random_groups, sum_over_pairs
 from graphclust.nn.self_training import Centres, divergence, log_softmax, sharpened
-from graphclust.nn.sparse import Constant, Pattern
+from graphclust.nn.sparse import Constant, Features, Pairs, Pattern
 from graphclust.nn.subgraph_training import GraphTraining, Sampling
 from graphclust.nn.training import TorchTraining
 
@@ -28,10 +29,16 @@ __all__ = [
     "Centres",
     "Constant",
     "EmbeddingTraining",
+    "Encoder",
+    "Features",
+    "GraphEncoder",
+    "GraphNetwork",
     "GraphTraining",
     "Momentum",
     "NeuralClusterer",
+    "Noise",
     "Optimiser",
+    "Pairs",
     "Pattern",
     "Precision",
     "Sampling",
@@ -47,9 +54,12 @@ __all__ = [
     "link_loss",
     "log_softmax",
     "product",
+    "products_in_groups",
+    "random_groups",
     "resolve_device",
     "sharpened",
     "squared_error",
     "sum_over_pairs",
     "tanh",
+    "unit_rows",
 ]

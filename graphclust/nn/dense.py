@@ -12,6 +12,9 @@ from torch import Tensor
 from graphclust.nn import kernels
 from graphclust.nn.kernels import Activation
 
+# `unit_rows` divides by no less than this, as torch's ``normalize`` does.
+MIN_ROW_LENGTH = 1e-12
+
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """Return ``left @ right``, for two matrices of the same dtype.
@@ -56,6 +59,17 @@ def tanh(values: Tensor) -> Tensor:
     return values.tanh()
 
 
+def unit_rows(values: Tensor) -> Tensor:
+    """Scale each row to unit length, as torch's ``normalize`` does, with a faster backward pass.
+
+    Examples
+    --------
+    >>> unit_rows(torch.tensor([[0.0, 2.0], [0.0, 0.0]])).tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
+    return cast(Tensor, _UnitRows.apply(values))
+
+
 def _run_affine(
     left: Tensor, right: Tensor, bias: Tensor | None = None, activation: Activation = "none"
 ) -> Tensor:
@@ -94,6 +108,24 @@ class _Affine(torch.autograd.Function):
         grad_right = _run_affine(left.T, grad) if needs_right else None
         grad_bias = grad.sum(dim=0) if needs_bias else None
         return grad_left, grad_right, grad_bias, None
+
+
+class _UnitRows(torch.autograd.Function):
+    """`unit_rows` for autograd. A row's gradient loses its part along the row, and is rescaled."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        lengths = torch.linalg.vector_norm(values, dim=1, keepdim=True)
+        scales = lengths.clamp(min=MIN_ROW_LENGTH).reciprocal()
+        result: Tensor = values * scales
+        ctx.save_for_backward(result, scales)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        result, scales = ctx.saved_tensors
+        along_rows = (grad * result).sum(dim=1, keepdim=True)
+        return torch.addcmul(grad, result, along_rows, value=-1).mul_(scales)
 
 
 class _Tanh(torch.autograd.Function):

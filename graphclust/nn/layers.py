@@ -1,5 +1,6 @@
 """Layers that take their random numbers from a given generator, so that a seed decides them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 
@@ -52,6 +53,25 @@ def dropout(values: Tensor, rate: float, generator: torch.Generator) -> Tensor:
         return values
     mask = torch.empty_like(values).bernoulli_(keep_probability, generator=generator)
     return values * mask / keep_probability
+
+
+def keep_mask(shape: Sequence[int], rate: float, generator: torch.Generator) -> Tensor:
+    """Return a boolean tensor on the generator's device, each entry false with probability `rate`.
+
+    Each 64-bit random number decides four entries, which is several times faster than
+    ``bernoulli_`` on a CPU. The rate is rounded down to a multiple of 1 / 65,536.
+
+    Examples
+    --------
+    >>> keep_mask((3,), 0.0, torch.Generator()).tolist()
+    [True, True, True]
+    """
+    size = math.prod(shape)
+    wide, narrow = torch.iinfo(torch.int64), torch.iinfo(torch.int16)
+    n_numbers = math.ceil(size * narrow.bits / wide.bits)
+    numbers = torch.empty(n_numbers, dtype=torch.int64, device=generator.device)
+    draws = numbers.random_(wide.min, None, generator=generator).view(torch.int16)[:size]
+    return (draws >= narrow.min + int(rate * 2**narrow.bits)).view(*shape)
 
 
 class MLP(nn.Module):

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from graphclust.core.graph import Graph, Matrix, dense
+from graphclust.core.graph import Graph, Labels, Matrix, dense
 from graphclust.core.params import param
 from graphclust.core.training import IterativeClusterer
 from graphclust.embedding import RESTARTS, k_means
@@ -38,7 +38,7 @@ class EmbeddingTraining(GraphTraining):
     """The training of a `NeuralClusterer`.
 
     A subclass builds its modules and optimisers, and implements `train_epoch` and `embed`. The
-    clusters come from k-means on the embedding, unless the subclass also implements `memberships`.
+    clusters come from k-means on the embedding, unless it overrides `memberships` or `assign`.
 
     Parameters
     ----------
@@ -71,6 +71,10 @@ class EmbeddingTraining(GraphTraining):
     def memberships(self) -> Tensor | None:
         """Return the current soft clusters, of shape (n_nodes, k), if the method learns them."""
         return None
+
+    def assign(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
+        """Return the clusters of the whole graph's embedding, which by default k-means finds."""
+        return k_means(embedding, self.k, self.seed, restarts)
 
     @property
     def features(self) -> Matrix:
@@ -131,16 +135,18 @@ class EmbeddingTraining(GraphTraining):
 
     @torch.no_grad()
     def once[Output](self, output: Callable[[], Output]) -> Output:
-        """Call a method of this training, such as `embed`, without gradients.
+        """Call a method of this training, such as `embed`, in evaluation mode, without gradients.
 
         After the last epoch the weights are fixed, so the result is cached under the method's
         name. `predict` and `results` then share one pass over the graph.
         """
-        if not self.finished:
-            return output()
         name = output.__name__
         if name not in self._final_outputs:
-            self._final_outputs[name] = output()
+            with self.evaluating():
+                result = output()
+            if not self.finished:
+                return result
+            self._final_outputs[name] = result
         return cast(Output, self._final_outputs[name])
 
     def predict(self) -> NDArray[Any] | None:
@@ -158,7 +164,7 @@ class EmbeddingTraining(GraphTraining):
             return np.asarray(outputs.argmax(axis=1))
         # A prediction during training only shows progress, for which one restart is enough.
         restarts = RESTARTS if self.finished else 1
-        return k_means(outputs, self.k, self.seed, restarts)
+        return self.assign(outputs, restarts)
 
     def results(self) -> dict[str, Any]:
         """Return ``embedding_``, and ``probabilities_`` if the method has `memberships`."""

@@ -9,8 +9,43 @@ from torch.nn.functional import softplus
 from graphclust.nn.sparse import Pattern
 
 
+def random_groups(n_nodes: int, group: int, generator: torch.Generator) -> Tensor:
+    """Split the nodes at random into groups of size `group`, or into one if there are fewer.
+
+    The nodes that do not fill a last group are left out.
+
+    Returns
+    -------
+    Tensor of shape (n_groups, group_size)
+        The numbers of the nodes, on the generator's device.
+
+    Examples
+    --------
+    >>> random_groups(7, 3, torch.Generator()).shape
+    torch.Size([2, 3])
+    """
+    group_size = min(group, n_nodes)
+    shuffled = torch.randperm(n_nodes, generator=generator, device=generator.device)
+    return shuffled[: n_nodes - n_nodes % group_size].view(-1, group_size)
+
+
+def products_in_groups(groups: Tensor, left: Tensor, right: Tensor | None = None) -> Tensor:
+    """Return ``left[i] @ right[j]`` for all i and j in each of the `random_groups`.
+
+    The result has the shape (n_groups, group_size, group_size). By default `right` is `left`.
+    """
+    nodes = groups.flatten()
+    left_rows = left.index_select(0, nodes).view(*groups.shape, -1)
+    if right is None:
+        return left_rows @ left_rows.mT
+    return left_rows @ right.index_select(0, nodes).view(*groups.shape, -1).mT
+
+
 def sum_over_pairs(
-    term: Callable[..., Tensor], *embeddings: Tensor, group: int, generator: torch.Generator
+    term: Callable[..., Tensor],
+    *embeddings: Tensor | tuple[Tensor, Tensor],
+    group: int,
+    generator: torch.Generator,
 ) -> Tensor:
     """Estimate Σᵢⱼ term(zᵢ·zⱼ) over all N² ordered pairs of nodes, without bias.
 
@@ -23,7 +58,8 @@ def sum_over_pairs(
     term : callable
         An elementwise function. It gets one tensor of inner products for each of `embeddings`,
         all over the same pairs.
-    *embeddings : Tensor of shape (N, width)
+    *embeddings : Tensor of shape (N, width), or a tuple of two
+        Of two, the first gives zᵢ and the second zⱼ.
     group : int
         The number of nodes in a group. With N or more, the sum is exact.
     generator : torch.Generator
@@ -40,25 +76,18 @@ def sum_over_pairs(
     >>> sum_over_pairs(torch.square, z, group=2, generator=torch.Generator())
     tensor(25.)
     """
-    n_nodes = len(embeddings[0])
-    group_size = min(group, n_nodes)
-    n_groups = n_nodes // group_size
-    # The nodes that do not fill a last group are left out of this sample.
-    n_sampled = n_groups * group_size
-    sampled = torch.randperm(n_nodes, generator=generator, device=generator.device)[:n_sampled]
-
-    inner_products = []
-    for embedding in embeddings:
-        groups = embedding.index_select(0, sampled).view(n_groups, group_size, -1)
-        inner_products.append(groups @ groups.mT)
-    terms = term(*inner_products)
+    sides = [one if isinstance(one, tuple) else (one,) for one in embeddings]
+    n_nodes = len(sides[0][0])
+    groups = random_groups(n_nodes, group, generator)
+    group_size = groups.shape[1]
+    terms = term(*(products_in_groups(groups, *one) for one in sides))
 
     # Each term is divided by the probability that its pair shares a group. For a node paired with
     # itself that probability is 1, so the diagonal's weight is corrected back to 1.
     pair_probability = (group_size - 1) / (n_nodes - 1) if n_nodes > 1 else 1.0
     diagonal = terms.diagonal(dim1=1, dim2=2).sum()
     total = terms.sum() / pair_probability + (1 - 1 / pair_probability) * diagonal
-    return total * (n_nodes / n_sampled)
+    return total * (n_nodes / groups.numel())
 
 
 def link_loss(

@@ -1,11 +1,12 @@
 """Sparse matrix products with gradients, at a cost linear in a graph's edges.
 
 `Constant` is for a matrix whose values are fixed, such as a normalised adjacency. `Pattern` is for
-one whose values are learned, such as attention weights.
+one whose values are learned, such as attention weights, and `Pairs` for one that is not symmetric.
 """
 
+import copy
 import warnings
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,10 +16,62 @@ from torch import Tensor
 
 from graphclust.core.graph import Matrix
 from graphclust.nn.dense import product
+from graphclust.nn.layers import keep_mask
 from graphclust.propagation import csr_product
 
 
-class Pattern:
+class Pairs:
+    """Pairs of nodes, given as the entries of a sparse matrix, and inner products across them.
+
+    Parameters
+    ----------
+    matrix : scipy.sparse.csr_array of shape (n_nodes, n_nodes)
+        Its indices must be sorted.
+    device : torch.device, optional
+
+    Attributes
+    ----------
+    size : int
+        The number of nodes.
+    offsets : Tensor of shape (n_nodes + 1,)
+        Where each row's entries start.
+    cols : Tensor of shape (n_entries,)
+        The column of each entry.
+
+    Examples
+    --------
+    >>> pairs = Pairs(sp.csr_array([[0, 1], [0, 0]]))
+    >>> pairs.products(torch.tensor([[2.0], [3.0]]), torch.tensor([[5.0], [7.0]])).tolist()
+    [14.0]
+    """
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device | None = None) -> None:
+        if not matrix.has_sorted_indices:
+            raise ValueError("Sort the matrix's indices, so that its values are in CSR order.")
+        self.size: int = matrix.shape[0]
+        self.offsets = _index_tensor(matrix.indptr, device)
+        self.cols = _index_tensor(matrix.indices, device)
+        self._transposed_positions = _transposed_positions(matrix, device)
+
+    def products(self, left: Tensor, right: Tensor) -> Tensor:
+        """Return ``left[i] @ right[j]`` for each entry (i, j), with gradients."""
+        return cast(Tensor, _PairProducts.apply(self, left, right))
+
+    def sampled_product(self, left: Tensor, right: Tensor) -> Tensor:
+        """Return `products` without gradients, in float32 or a wider dtype."""
+        dtype = torch.promote_types(left.dtype, torch.float32)
+        zeros = torch.zeros(len(self.cols), dtype=dtype, device=left.device)
+        with warnings.catch_warnings():
+            # Torch warns that CSR tensors are in beta, which a user can do nothing about.
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+            mask = torch.sparse_csr_tensor(
+                self.offsets, self.cols, zeros, (self.size, self.size), check_invariants=False
+            )
+        sampled = torch.sparse.sampled_addmm(mask, left.to(dtype), right.to(dtype).T, beta=0)
+        return cast(Tensor, sampled.values())
+
+
+class Pattern(Pairs):
     """The positions of the entries of a sparse matrix, with operations on values at them.
 
     A matrix on this pattern is a vector of `values`, one for each entry, in CSR order. The values
@@ -50,17 +103,13 @@ class Pattern:
     """
 
     def __init__(self, matrix: sp.csr_array, device: torch.device | None = None) -> None:
-        if not matrix.has_sorted_indices:
-            raise ValueError("Sort the matrix's indices, so that its values are in CSR order.")
-        self.size: int = matrix.shape[0]
-        rows = np.repeat(np.arange(self.size), np.diff(matrix.indptr))
-        mirror = _transposed_order(matrix)
-        if not np.array_equal(rows[mirror], matrix.indices):
+        super().__init__(matrix, device)
+        self.rows = _index_tensor(np.repeat(np.arange(self.size), np.diff(matrix.indptr)), device)
+        self.mirror = self._transposed_positions.values
+        if not torch.equal(self.rows[self.mirror], self.cols):
             raise ValueError("The pattern must be symmetric.")
-        self.offsets = _index_tensor(matrix.indptr, device)
-        self.rows = _index_tensor(rows, device)
-        self.cols = _index_tensor(matrix.indices, device)
-        self.mirror = _index_tensor(mirror, device)
+        # The transpose has the same entries, so it needs no arrays of its own.
+        self._transposed_positions = _CSR(self.offsets, self.cols, self.mirror)
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         """Return the matrix of `values` times `dense` (n_nodes, width), in the latter's dtype."""
@@ -91,19 +140,6 @@ class Pattern:
     def inner_products(self, embedding: Tensor) -> Tensor:
         """Return ``embedding[i] @ embedding[j]`` for each entry (i, j), with a gradient."""
         return cast(Tensor, _InnerProducts.apply(self, embedding))
-
-    def sampled_product(self, left: Tensor, right: Tensor) -> Tensor:
-        """Return ``left[i] @ right[j]`` for each entry (i, j), in float32 or a wider dtype."""
-        dtype = torch.promote_types(left.dtype, torch.float32)
-        zeros = torch.zeros(len(self.cols), dtype=dtype, device=left.device)
-        with warnings.catch_warnings():
-            # Torch warns that CSR tensors are in beta, which a user can do nothing about.
-            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-            mask = torch.sparse_csr_tensor(
-                self.offsets, self.cols, zeros, (self.size, self.size), check_invariants=False
-            )
-        sampled = torch.sparse.sampled_addmm(mask, left.to(dtype), right.to(dtype).T, beta=0)
-        return cast(Tensor, sampled.values())
 
     def _reduce_rows(self, values: Tensor, reduction: str) -> Tensor:
         # `unsafe` skips a check of the offsets, for which the host would wait on a GPU.
@@ -155,6 +191,47 @@ class Constant:
         return right
 
 
+class Features:
+    """A matrix of node features, which multiplies trainable weights, perhaps after dropout.
+
+    Parameters
+    ----------
+    matrix : sparse or dense array of shape (n_nodes, n_features)
+    device, dtype
+        As for `Constant`.
+
+    Examples
+    --------
+    >>> (Features(sp.csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
+    [[20.0]]
+    """
+
+    def __init__(
+        self, matrix: Matrix, device: torch.device | None = None, dtype: torch.dtype = torch.float32
+    ) -> None:
+        self._sparse: tuple[_CSR, _CSR] | None = None
+        if isinstance(matrix, np.ndarray):
+            self._values = torch.tensor(matrix, dtype=dtype, device=device)
+        else:
+            self._sparse = _to_csr(matrix, device), _transposed_positions(matrix, device)
+            self._values = self._sparse[0].values
+
+    def thinned(self, rate: float, generator: torch.Generator) -> Self:
+        """Return the features with each entry set to zero with probability `rate`."""
+        thinned = copy.copy(self)
+        thinned._values = self._values * keep_mask(self._values.shape, rate, generator)
+        return thinned
+
+    def __matmul__(self, weights: Tensor) -> Tensor:
+        """Return the product with `weights`, in the dtype of `weights`."""
+        if self._sparse is None:
+            return product(self._values, weights.to(self._values.dtype)).to(weights.dtype)
+        matrix, transposed_positions = self._sparse
+        transpose = transposed_positions.picking(self._values)
+        result = _ConstantProduct.apply(matrix._replace(values=self._values), transpose, weights)
+        return cast(Tensor, result)
+
+
 class _CSR(NamedTuple):
     """The three arrays of a matrix in compressed sparse row format."""
 
@@ -165,6 +242,10 @@ class _CSR(NamedTuple):
     def times(self, dense: Tensor) -> Tensor:
         """Return the product with `dense`, without a gradient."""
         return csr_product(offsets=self.offsets, cols=self.cols, values=self.values, dense=dense)
+
+    def picking(self, values: Tensor) -> "_CSR":
+        """Return this matrix of positions, with each replaced by the value at that position."""
+        return self._replace(values=values.index_select(0, self.values))
 
 
 def _to_csr(matrix: Matrix, device: torch.device | None) -> _CSR:
@@ -180,12 +261,14 @@ def _index_tensor(indices: NDArray[Any], device: torch.device | None) -> Tensor:
     return torch.as_tensor(indices.astype(np.int64), device=device)
 
 
-def _transposed_order(matrix: sp.csr_array) -> NDArray[Any]:
-    """Return the positions of the entries, sorted by column and then by row."""
+def _transposed_positions(matrix: sp.csr_array, device: torch.device | None) -> _CSR:
+    """Return the transposed matrix, whose values are its entries' positions in `matrix`."""
     positions = np.arange(len(matrix.indices))
     numbered = sp.csr_array((positions, matrix.indices, matrix.indptr), matrix.shape)
     # Converting to CSC is a counting sort, which is far faster than argsort.
-    return np.asarray(numbered.tocsc().data)
+    by_column = numbered.tocsc()
+    arrays = by_column.indptr, by_column.indices, by_column.data
+    return _CSR(*(_index_tensor(array, device) for array in arrays))
 
 
 class _PatternProduct(torch.autograd.Function):
@@ -222,6 +305,23 @@ class _ConstantProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
         return None, None, ctx.transpose.times(grad)
+
+
+class _PairProducts(torch.autograd.Function):
+    """`Pairs.products`. If G holds the entries' gradients, those of L and R are GR and GᵀL."""
+
+    @staticmethod
+    def forward(ctx: Any, pairs: Pairs, left: Tensor, right: Tensor) -> Tensor:
+        ctx.pairs = pairs
+        ctx.save_for_backward(left, right)
+        return pairs.sampled_product(left, right)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
+        pairs = ctx.pairs
+        left, right = ctx.saved_tensors
+        grad_left = _CSR(pairs.offsets, pairs.cols, grad).times(right)
+        return None, grad_left, pairs._transposed_positions.picking(grad).times(left)
 
 
 class _InnerProducts(torch.autograd.Function):

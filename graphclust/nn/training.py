@@ -2,7 +2,8 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -73,6 +74,19 @@ class TorchTraining(Training):
         detached = {name: loss.detach() for name, loss in losses.items()}
         fraction = 1.0 if self.finished else self.epoch / self.epochs
         return Step(detached, fraction)
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Turn off the dropout and the batch statistics of this training's modules in the block."""
+        networks = [one for one in vars(self).values() if isinstance(one, torch.nn.Module)]
+        in_training = [part for one in networks for part in one.modules() if part.training]
+        for part in in_training:
+            part.training = False
+        try:
+            yield
+        finally:
+            for part in in_training:
+                part.training = True
 
     def save(self) -> bytes:
         """Return the epoch count and the state of every module, optimiser and generator."""

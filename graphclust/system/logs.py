@@ -1,6 +1,7 @@
 """Quietening a library's log for a while, and leaving it as the host program had it."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,3 +15,8 @@ def warnings_only(logger: logging.Logger) -> Iterator[None]:
         yield
     finally:
         logger.setLevel(level)
+
+
+def ignore_pyg_import_warning() -> None:
+    """Filter the warning that importing PyG draws from torch, which no user can act on."""
+    warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)

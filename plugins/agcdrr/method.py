@@ -37,6 +37,7 @@ class AGCDRR(NeuralClusterer, Sampling):
     (60, 3)
     """
 
+    relative_cost = 200
     uses_weights = True
     provides = ("embedding", "probabilities", "edge_weights")
     # The last prediction runs in bands, and holds a single array as wide as a layer.

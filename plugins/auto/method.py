@@ -67,6 +67,7 @@ class Auto(Clusterer):
     """
 
     chooses_k = True
+    is_ensemble = True
     uses_weights = True
     provides = ("probabilities", "embedding")
 

@@ -39,6 +39,7 @@ class ForestClusterer(PairwiseClusterer):
     plane, and the algorithm that ``final`` names clusters that map.
     """
 
+    relative_cost = 80
     provides = ("embedding",)
 
     # Trees are counted in 16 bits, hence the upper bound.

@@ -23,16 +23,20 @@ QUICK_PARAMS = {
     "daegc": {"hidden": 64, "epochs": 20},
     "dec": NARROW | {"epochs": 4},
     "dfcn": {"width": 16, "separate_epochs": 15, "pretrain_epochs": 25, "epochs": 10, "keys": 32},
+    "dgac": {"epochs": 30, "components": 16},
     "dmon": {"epochs": 80, "lr": 0.01},
     "idec": NARROW | {"epochs": 4},
+    "magi": {"hidden": 32, "epochs": 20, "walks": 20},
     "mcl": {"inflation": 1.5},
     "mvgrl": {"hidden": 64, "epochs": 30},
+    "ns4gc": {"hidden": 32, "epochs": 20},
+    "s3gc": {"hidden": 32, "epochs": 30},
     "sdcn": NARROW | {"epochs": 30},
     "sdcnq": NARROW | {"epochs": 10},
 }
 DETERMINISTIC = {"mcl"}
 # Their embeddings are exact, and the best of k-means' restarts can be the same for two seeds.
-NEARLY_DETERMINISTIC = {"auto", "ms2cag", "ssgc"}
+NEARLY_DETERMINISTIC = {"auto", "ms2cag", "sagsc", "ssgc"}
 METHODS = [method["name"] for method in graphclust.methods()]
 GPU_METHODS = [name for name in METHODS if graphclust.get_method(name).uses_gpu]
 

@@ -20,9 +20,13 @@ QUICK_PARAMS = {
     "daegc": {"hidden": 64, "epochs": 20},
     "dec": {"width": 100, "epochs": 4, "tolerance": 0},
     "dfcn": {"width": 16, "separate_epochs": 15, "pretrain_epochs": 25, "epochs": 10, "keys": 32},
+    "dgac": {"epochs": 30, "components": 16},
     "dmon": {"epochs": 80, "lr": 0.01},
     "gae": {},
+    "magi": {"hidden": 32, "epochs": 20, "walks": 20},
     "mvgrl": {"hidden": 64, "epochs": 30},
+    "ns4gc": {"hidden": 32, "epochs": 20},
+    "s3gc": {"hidden": 32, "epochs": 30},
     "sdcn": {"width": 100, "epochs": 30},
 }
 
@@ -108,6 +112,7 @@ def test_few_features_give_the_embedding_that_many_would(name, params, monkeypat
     graph = graphclust.generate(400, 4, features="gaussian", n_features=20, signal=1).graph
     method = graphclust.get_method(name)(4, **params)
     direct = method.embed(graph)
-    monkeypatch.setattr(f"graphclust_plugins.{name}.FEW_FEATURES", 0)
+    monkeypatch.setattr("graphclust.embedding.FEW_FEATURES", 0)
+    monkeypatch.setattr("graphclust_plugins.ms2cag.FEW_FEATURES", 0)
     implicit = method.embed(graph)
     assert np.allclose(direct @ direct.T, implicit @ implicit.T, atol=0.01)

@@ -20,14 +20,14 @@ from graphclust.data.named.catalogue import CATALOGUE, raw_file_names
 from graphclust.data.named.planetoid import write_safe_copy
 from graphclust.data.raw_graph import RawGraph, from_matrix
 from graphclust.errors import GraphclustError
+from graphclust.system.logs import ignore_pyg_import_warning
 
 
 def read_with_loader(name: str, raw_folder: Path, scratch: Path) -> RawGraph:
     """Read the raw files of a dataset that has a ``loader``. The loader may write in `scratch`."""
     # OGB prints its progress, and PyG changes the filters of warnings, which this restores.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
-        # Importing PyG makes torch warn of something that the user can do nothing about.
-        warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)
+        ignore_pyg_import_warning()
         if CATALOGUE[name]["loader"] == "OGB":
             return _read_with_ogb(name, raw_folder)
         return _read_with_pyg(name, raw_folder, scratch)

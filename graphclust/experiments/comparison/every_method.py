@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphclust import registry
 from graphclust.errors import InputError
 from graphclust.experiments.comparison.config import Variant
 from graphclust.experiments.fit.console import Console
-
-ALL = "all"
+from graphclust.experiments.setup.all_methods import ALL, usable_methods
 
 
 class ListedVariant(NamedTuple):
@@ -34,11 +32,8 @@ def expand_all(
             continue
         if variant != Variant(method=ALL):
             raise InputError("The row `all` takes no other keys. Give a method a row of its own.")
-        for description in registry.methods():
-            name = description["name"]
-            if "error" in description:
-                console.notify(f"Left out: {name}. {description['error']}")
-            elif name not in names_taken:
+        for name in usable_methods(console):
+            if name not in names_taken:
                 names_taken.add(name)
                 row = configured_by_name.get(name, Variant(method=name))
                 listed.append(ListedVariant(row, is_from_all=True))

@@ -26,7 +26,11 @@ class Coverage:
     @property
     def is_complete(self) -> bool:
         """Whether every setting of every job has been tried."""
-        return not any(self._has_untried(job, {}) for job in range(len(self._jobs)))
+        return not any(self.is_open(job) for job in range(len(self._jobs)))
+
+    def is_open(self, job: int) -> bool:
+        """Return whether a job has a setting that has not been tried."""
+        return self._has_untried(job, {})
 
     def add(self, job: int, params: Mapping[str, Any]) -> None:
         """Note a setting that lies within its job's space."""
@@ -38,7 +42,7 @@ class Coverage:
     def nearest_open_job(self, job: int) -> int:
         """Return `job` if it has an untried setting, or else the nearest job that has one."""
         candidates = _outward(job, len(self._jobs))
-        return next((other for other in candidates if self._has_untried(other, {})), job)
+        return next((other for other in candidates if self.is_open(other)), job)
 
     def nearest_open_value(self, job: int, chosen: Mapping[str, Any], name: str, value: Any) -> Any:
         """Return the value nearest to `value` with which `chosen` leads to an untried setting."""

@@ -51,6 +51,7 @@ def describe_study(
         "pruner": spec.pruner if isinstance(spec.pruner, str) else None,
         "first_settings": spec.first_settings,
         "chooses_epoch": spec.chooses_epoch,
+        "is_of_all": spec.is_of_all,
         "used_labels": spec.used_labels,
         "score_version": spec.score_version,
         "budget": spec.budget.limits(),

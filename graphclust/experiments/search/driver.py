@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from graphclust.data.writing import write_table
-from graphclust.errors import TrialError
+from graphclust.errors import TrialError, counted
 from graphclust.experiments.backend.pool import Pool
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.results.account import save_account
@@ -129,10 +129,15 @@ class StudyDriver:
             return
         allocation = self.pool.allocate(study.jobs, self.spec.budget.trials, ended=study.n_ended)
         searched = ", ".join(self.spec.all_ranges()) or "nothing"
+        if self.spec.is_of_all:
+            searched = f"{counted(len(study.jobs), 'method')}, the cheapest first"
         self.console.notify(f"Study {self.name}: {allocation}, searching {searched}.")
         with self.console.bar() as update_bar:
             study.on_change = partial(_show_progress, study, self.console, update_bar)
             self.pool.schedule(study, allocation, self.console.notify)
+        if study.untried_jobs:
+            names = ", ".join(study.jobs[job].short_name for job in study.untried_jobs)
+            self.console.notify(f"The budget was too small to try {names}.")
 
     def _tags(self, job: Job, kind: str) -> dict[str, Any]:
         """Return the MLflow tags of the study's own run, or of a refit."""

@@ -47,21 +47,20 @@ def pareto_front(trials: Sequence[Trial], objectives: Sequence[Objective]) -> li
 class Leaderboard:
     """A study's trials grouped by setting, and the ranking of those settings.
 
-    The first `n_defaults` trials must be those of the methods' default settings.
+    Each method's first trial must be that of its default setting.
     """
 
-    def __init__(self, n_defaults: int) -> None:
-        self._n_defaults = n_defaults
-        self._default_trials: list[Trial] = []
+    def __init__(self) -> None:
+        self._default_trials: dict[int, Trial] = {}
         self._trials: dict[Setting, list[Trial]] = {}
         self._values: dict[Setting, list[float]] = {}
         self._failed: set[Setting] = set()
         self._ranking: list[Setting] = []
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], n_defaults: int) -> Self:
+    def of(cls, trials: Sequence[Trial]) -> Self:
         """Rank all the trials of a study."""
-        leaderboard = cls(n_defaults)
+        leaderboard = cls()
         for trial in trials:
             leaderboard.add_trial(trial)
             leaderboard.add_result(trial)
@@ -76,16 +75,20 @@ class Leaderboard:
     @property
     def default(self) -> Trial | None:
         """The trial of the best default setting, or None if every default has failed."""
-        finished = [trial for trial in self._default_trials if trial.state == "finished"]
+        defaults = self._default_trials.values()
+        finished = [trial for trial in defaults if trial.state == "finished"]
         if finished:
             return max(finished, key=lambda trial: trial.value)
-        return next((trial for trial in self._default_trials if trial.state != "failed"), None)
+        return next((trial for trial in defaults if trial.state != "failed"), None)
 
     def add_trial(self, trial: Trial) -> None:
         """Note that `trial` has started."""
         self._trials.setdefault(trial.setting, []).append(trial)
-        if trial.number < self._n_defaults:
-            self._default_trials.append(trial)
+        self._default_trials.setdefault(trial.job, trial)
+
+    def default_of(self, job: int) -> Trial | None:
+        """Return the trial of a job's default setting, or None if that has not started."""
+        return self._default_trials.get(job)
 
     def add_result(self, trial: Trial) -> None:
         """Note how `trial` has ended. The ranking changes at the next `update_ranking`."""

@@ -14,6 +14,7 @@ from graphclust.experiments.search.description import checksums, describe_object
 from graphclust.experiments.search.objective import choose_objectives, judged_by
 from graphclust.experiments.search.space import parse_space
 from graphclust.experiments.search.spec import Budget, StudySpec
+from graphclust.experiments.setup.all_methods import ALL
 from graphclust.experiments.setup.cluster_count import resolve_k
 from graphclust.experiments.setup.config import AUTO, Config, as_list
 from graphclust.experiments.setup.job import Job, make_job
@@ -85,6 +86,7 @@ def restore_study_spec(description: Mapping[str, Any], given: Config) -> StudySp
         pruner=pruner,
         first_settings=description["first_settings"],
         chooses_epoch=description["chooses_epoch"],
+        is_of_all=description.get("is_of_all", False),
         refit_seeds=description["refit_seeds"],
         key=description["key"],
     )
@@ -155,10 +157,14 @@ def _restore_methods(description: Mapping[str, Any], given: Any) -> list[Any]:
     saved_names = [short_name(saved_job["name"]) for saved_job in description["jobs"]]
     listed = ", ".join(saved_names)
     methods = as_list(given) if given else [job["method"] for job in description["jobs"]]
+    if ALL in methods and description.get("is_of_all"):
+        # The study keeps the methods that suited its graph when it began.
+        by_name = {resolve_method(one)[0]: one for one in methods if one != ALL}
+        methods = [by_name.get(job["name"], job["method"]) for job in description["jobs"]]
     if None in methods:
         raise InputError(f"{listed} was in memory. Give it: resume(name, method=...).")
-    resolved = [resolve_method(method) for method in methods]
-    if [short_name(name) for name, _ in resolved] != saved_names:
+    resolved = [resolve_method(method) for method in methods if method != ALL]
+    if ALL in methods or [short_name(name) for name, _ in resolved] != saved_names:
         raise InputError(
             f"The study {description['name']!r} is of {listed}, and cannot change methods."
         )

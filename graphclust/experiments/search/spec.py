@@ -16,6 +16,7 @@ from graphclust.experiments.search.algorithms import (
     choose_sampler,
 )
 from graphclust.experiments.search.objective import choose_objectives, judged_by
+from graphclust.experiments.search.race import in_running_order
 from graphclust.experiments.search.space import (
     Space,
     applies,
@@ -25,8 +26,9 @@ from graphclust.experiments.search.space import (
     search_space,
 )
 from graphclust.experiments.search.trial import EPOCHS
+from graphclust.experiments.setup.all_methods import ALL, suitable_jobs
 from graphclust.experiments.setup.cluster_count import resolve_k
-from graphclust.experiments.setup.config import Config
+from graphclust.experiments.setup.config import Config, as_list
 from graphclust.experiments.setup.job import Job
 from graphclust.experiments.setup.loading import load_jobs, split_by_dataset
 from graphclust.experiments.setup.methods import split_by_method
@@ -38,6 +40,8 @@ from graphclust.objectives import TIME, Direction, Objective
 DEFAULT_TRIALS = 20
 # With many methods the default grows, so that each can expect this many trials.
 DEFAULT_TRIALS_PER_METHOD = 10
+# A study of all methods has this time by default, since their trials differ so much in cost.
+DEFAULT_SECONDS_FOR_ALL = 300.0
 # A grid that is given no budget is searched in full, up to this size. It is a judgement.
 MAX_GRID_WITHOUT_BUDGET = 1000
 # The winner is refitted on this many seeds. A judgement: a few show the spread at little cost.
@@ -78,6 +82,8 @@ class StudySpec:
         What to try after the defaults: the index of a job, and some or all of its parameters.
     chooses_epoch : bool
         Whether a trial is judged by its best epoch, and not by its last.
+    is_of_all : bool
+        Whether the study is of ``all`` methods. They then share its budget by the rules of `Race`.
     refit_seeds : int
         The number of fresh seeds that the winner is refitted on.
     key : str
@@ -93,6 +99,7 @@ class StudySpec:
     pruner: PrunerChoice = "default"
     first_settings: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
     chooses_epoch: bool = True
+    is_of_all: bool = False
     refit_seeds: int = DEFAULT_REFIT_SEEDS
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -149,6 +156,17 @@ class StudySpec:
             return epoch in self.spaces[job][EPOCHS]
         return EPOCHS not in self.fixed[job] and self.jobs[job].spec(EPOCHS).allows(epoch)
 
+    def keeping(self, jobs: Sequence[Job]) -> "StudySpec":
+        """Return the study of only some of its jobs. Call it before adding `first_settings`."""
+        names = [job.name for job in jobs]
+        kept = [index for index, job in enumerate(self.jobs) if job.name in names]
+        return replace(
+            self,
+            jobs=[self.jobs[index] for index in kept],
+            spaces=[self.spaces[index] for index in kept],
+            fixed=[self.fixed[index] for index in kept],
+        )
+
     def summary_job(self) -> Job:
         """Return a job that stands for the whole study in MLflow, and is never run.
 
@@ -159,7 +177,9 @@ class StudySpec:
             for name, value in job.params.items():
                 if name not in space:
                     unsearched[qualified_name(name, job, len(self.jobs))] = value
-        if len(self.jobs) > 1:
+        if self.is_of_all:
+            methods = ALL
+        elif len(self.jobs) > 1:
             methods = ",".join(job.short_name for job in self.jobs)
         else:
             methods = self.jobs[0].name
@@ -182,19 +202,25 @@ def make_study_spec(config: Config, console: Console) -> StudySpec:
     sampler = choose_sampler(config.sampler, len(objectives))
     pruner = choose_pruner(config.pruner, len(objectives))
 
-    jobs_by_dataset = [_load_with_k(one, console) for one in split_by_dataset(config)]
+    loaded = [load_jobs(one, console) for one in split_by_dataset(config)]
     jobs = [
-        judged_by(replace(first, on_other_data=tuple(others)), objectives)
-        for first, *others in zip(*jobs_by_dataset, strict=True)
+        replace(first, on_other_data=tuple(others)) for first, *others in zip(*loaded, strict=True)
     ]
     _check_names_differ(jobs)
-
+    # Settings are split before any method is left out, so that naming such a one is no error.
     methods = [(job.name, job.method) for job in jobs]
-    fixed = [list(params) for params in split_by_method(config.params, methods)]
-    given_ranges = split_by_method(config.space, methods)
+    names = [job.name for job in jobs]
+    fixed_by_name = dict(zip(names, split_by_method(config.params, methods), strict=True))
+    ranges_by_name = dict(zip(names, split_by_method(config.space, methods), strict=True))
+
+    jobs = [judged_by(job, objectives) for job in _suitable_with_k(jobs, console)]
+    is_of_all = ALL in as_list(config.method)
+    if is_of_all:
+        jobs = in_running_order(jobs)
+    fixed = [list(fixed_by_name[job.name]) for job in jobs]
     spaces = [
-        search_space(job, fixed_names, ranges)
-        for job, fixed_names, ranges in zip(jobs, fixed, given_ranges, strict=True)
+        search_space(job, fixed_names, ranges_by_name[job.name])
+        for job, fixed_names in zip(jobs, fixed, strict=True)
     ]
     spec = StudySpec(
         jobs=jobs,
@@ -204,20 +230,26 @@ def make_study_spec(config: Config, console: Console) -> StudySpec:
         seed=config.seed or 0,
         sampler=sampler,
         pruner=pruner,
+        is_of_all=is_of_all,
         refit_seeds=config.seeds or DEFAULT_REFIT_SEEDS,
     )
     return replace(spec, budget=_choose_budget(config, spec))
 
 
-def _load_with_k(config: Config, console: Console) -> list[Job]:
-    """Return each method's job on one dataset, and describe that dataset."""
-    jobs = load_jobs(config, console)
-    with console.showing_progress():
-        jobs = [resolve_k(job) for job in jobs]
-    # The description is empty for a method that finds its own k, so `max` picks any other.
-    print_dataset(jobs[0].dataset, max(job.k_description for job in jobs), console)
-    print_k_evidence(jobs, console)
-    return jobs
+def _suitable_with_k(jobs: Sequence[Job], console: Console) -> list[Job]:
+    """Return the jobs that suit every dataset, each with its k, and describe those datasets."""
+
+    def with_k(job: Job) -> Job:
+        with console.showing_progress():
+            first, *others = [resolve_k(part) for part in job.parts()]
+        return replace(first, on_other_data=tuple(others))
+
+    suitable = suitable_jobs(jobs, with_k, console)
+    for parts in zip(*(job.parts() for job in suitable), strict=True):
+        # The description is empty for a method that finds its own k, so `max` picks any other.
+        print_dataset(parts[0].dataset, max(part.k_description for part in parts), console)
+        print_k_evidence(parts, console)
+    return suitable
 
 
 def _check_names_differ(jobs: Sequence[Job]) -> None:
@@ -233,7 +265,7 @@ def _choose_budget(config: Config, spec: StudySpec) -> Budget:
     seconds = config.time_budget or math.inf
     n_methods = len(spec.jobs)
     if config.trials:
-        if config.trials < n_methods:
+        if config.trials < n_methods and not spec.is_of_all:
             raise InputError(
                 f"{n_methods} methods need at least as many trials, not {config.trials}."
             )
@@ -244,6 +276,8 @@ def _choose_budget(config: Config, spec: StudySpec) -> Budget:
     n_settings = spec.n_settings + defaults_outside
     if config.time_budget:
         return Budget(n_settings, seconds)
+    if spec.is_of_all:
+        return Budget(n_settings, DEFAULT_SECONDS_FOR_ALL)
     if spec.sampler != "grid":
         return Budget(min(max(DEFAULT_TRIALS, DEFAULT_TRIALS_PER_METHOD * n_methods), n_settings))
     if n_settings > MAX_GRID_WITHOUT_BUDGET:

@@ -14,6 +14,7 @@ from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.interrupts import uninterrupted
 from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.search.pruning import should_prune
+from graphclust.experiments.search.race import Race
 from graphclust.experiments.search.ranking import Leaderboard, pareto_front
 from graphclust.experiments.search.sampler import Sampler
 from graphclust.experiments.search.spec import StudySpec
@@ -71,7 +72,7 @@ class Study:
         self.record = record
         self.trials: list[Trial] = []
         self.voters: list[Trial] = []
-        self.leaderboard = Leaderboard(n_defaults=len(spec.jobs))
+        self.leaderboard = Leaderboard()
         self.on_change: Callable[[Trial], None] = lambda trial: None
         self._store = store or StudyStore()
         self._running: dict[str, Trial] = {}
@@ -90,9 +91,10 @@ class Study:
             self._restore(trial)
         self.leaderboard.update_ranking()
 
-        defaults = [(job, spec.default_params(job)) for job in range(len(spec.jobs))]
+        self._race = Race(spec.jobs, spec.budget.seconds, self.trials) if spec.is_of_all else None
+        n_beyond_defaults = len(saved) - (len(spec.jobs) - len(self.untried_jobs))
         self._queue: deque[tuple[int | None, dict[str, Any]]] = deque(
-            [*defaults, *spec.first_settings][len(saved) :]
+            spec.first_settings[n_beyond_defaults:]
         )
         self._queue.extend(self._sampler.given_by(params) for params in queued)
 
@@ -100,6 +102,11 @@ class Study:
     def n_ended(self) -> int:
         """The number of trials that have finished, failed or been pruned."""
         return len(self.trials) - len(self._running) - len(self._interrupted)
+
+    @property
+    def untried_jobs(self) -> list[int]:
+        """The jobs whose default setting has not started."""
+        return [job for job in range(len(self.jobs)) if self.leaderboard.default_of(job) is None]
 
     @property
     def has_more(self) -> bool:
@@ -214,15 +221,33 @@ class Study:
 
     def _new_trial(self) -> Trial:
         """Choose the next setting, and give it the first seed that it has not had."""
-        if self._queue:
-            job, params = self._sampler.ask(*self._queue.popleft())
-        elif self._is_time_to_repeat():
-            earlier = self.leaderboard.next_to_repeat()
-            job, params = self._sampler.ask(earlier.job, earlier.params)
-        else:
-            job, params = self._sampler.ask(job=None, given={})
+        job, params = self._sampler.ask(*self._next_request())
         earlier_trials = self.leaderboard.count_trials(make_setting(job, params))
         return Trial(len(self.trials), job, params, seed=self.spec.seed + earlier_trials)
+
+    def _next_request(self) -> tuple[int | None, dict[str, Any]]:
+        """Return what is decided of the next trial, as the arguments of `Sampler.ask`."""
+        untried = self.untried_jobs
+        if untried and (
+            not self._race or self._race.has_time_for(untried[0], self._seconds_used())
+        ):
+            return untried[0], self.spec.default_params(untried[0])
+        while self._queue:
+            job, params = self._queue.popleft()
+            # A method's first trial must be its default, for which there was no time.
+            if job not in untried:
+                return job, params
+        if self._is_time_to_repeat():
+            earlier = self.leaderboard.next_to_repeat()
+            return earlier.job, earlier.params
+        if self._race is None or not (untried or isinstance(self.spec.sampler, str)):
+            return None, {}
+        job = self._race.next_job(self.fraction_done, self._sampler.coverage.is_open)
+        if job is not None:
+            return job, {}
+        if untried:
+            return untried[0], self.spec.default_params(untried[0])
+        return None, {}
 
     def _add(self, trial: Trial) -> None:
         """Add `trial` to the study, and open its MLflow run."""
@@ -295,14 +320,15 @@ class Study:
             unelected = [trial]
         else:
             ranked = sorted([*self.voters, trial], key=lambda one: (-one.value, one.number))
-            self.voters, unelected = ranked[:N_VOTERS], ranked[N_VOTERS:]
+            self.voters = ranked if self.spec.is_of_all else ranked[:N_VOTERS]
+            unelected = ranked[len(self.voters) :]
         for one in unelected:
             one.labels = None
             self._store.delete_labels(one.number)
 
     def _should_prune(self, trial: Trial) -> bool:
         """Return whether to stop `trial` early."""
-        is_default = trial.number < len(self.jobs)
+        is_default = trial is self.leaderboard.default_of(trial.job)
         is_repeat = trial.seed != self.spec.seed
         # A default is what the rest must beat, and the ranking compares the means of repeats.
         if is_default or is_repeat or not trial.curve or self.spec.pruner == "none":

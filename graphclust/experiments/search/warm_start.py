@@ -30,7 +30,7 @@ def warm_started(spec: StudySpec, name: str) -> StudySpec:
             f"The study {name!r} is of {', '.join(earlier_methods)}, so it cannot warm-start "
             f"one of {', '.join(methods)}."
         )
-    ranked = Leaderboard.of(trials, n_defaults=len(earlier_methods)).ranked_trials()
+    ranked = Leaderboard.of(trials).ranked_trials()
     if not ranked:
         raise InputError(f"The study {name!r} has no finished trial to start from.")
 

@@ -50,6 +50,8 @@ class Job:
         What a search compares this job's fits by. Each fit measures them with its other scores.
     used_labels : bool
         Whether the true labels have a part in choosing the parameters.
+    is_from_all : bool
+        Whether the method is in a study only through the name ``all``.
     on_other_data : tuple of Job
         The method on any further datasets that a study tunes one setting for. See `parts`.
     """
@@ -65,6 +67,7 @@ class Job:
     score_version: int = SCORE_VERSION
     objectives: tuple[Objective, ...] = ()
     used_labels: bool = False
+    is_from_all: bool = False
     on_other_data: tuple["Job", ...] = ()
 
     @property

@@ -1,0 +1,160 @@
+"""NS4GC: a graph network whose similarities between nodes are high for neighbours alone."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn.functional import selu
+
+from graphclust import Choice, Float, Graph, Training, param
+from graphclust.embedding import safe_scale
+from graphclust.nn import (
+    Adam,
+    EmbeddingTraining,
+    GraphEncoder,
+    GraphNetwork,
+    Noise,
+    Pattern,
+    sum_over_pairs,
+    unit_rows,
+)
+
+WEIGHT_DECAY = 1e-5
+# With edge_drop="auto", a view keeps about this many of a node's neighbours, within these rates.
+# That gives the rates that the authors chose for cora (0.3), amap and physics (0.8).
+KEPT_NEIGHBOURS = 2.7
+EDGE_DROP_RANGE = (0.3, 0.8)
+N_VIEWS = 2
+
+
+class NS4GC(GraphNetwork):
+    """K-means on an embedding that aligns each node with itself and its neighbours in two views.
+
+    Each view drops random edges and features. The cosine between a node in one view and a node in
+    the other is raised if they are the same or linked, and is otherwise pushed below a threshold.
+
+    Liu, Gao, He, Zheng, Zhao and Yin, "Reliable Node Similarity Matrix Guided Contrastive Graph
+    Clustering", IEEE TKDE 2024.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, code_size)
+        The network's output on the whole graph, with rows at unit length.
+
+    Examples
+    --------
+    >>> from graphclust import generate
+    >>> NS4GC(3, epochs=2).fit(generate(60, 3).graph).embedding_.shape
+    (60, 64)
+    """
+
+    relative_cost = 50
+
+    epochs: int = param(150, ge=1, doc="Epochs, of one step each.")
+    lr: float = param(2e-3, gt=0, search=Float(5e-4, 5e-3, log=True), doc="Learning rate.")
+    hidden: int = param(256, ge=1, doc="Units of the first layer.")
+    code_size: int = param(64, ge=1, doc="Columns of the embedding.")
+    edge_drop: Literal["auto"] | float = param(
+        "auto",
+        ge=0,
+        lt=1,
+        search=Choice("auto", 0.2, 0.4, 0.6, 0.8),
+        doc="Share of the edges that a view drops; auto rises from 0.3 to 0.8 with the degree.",
+    )
+    feature_drop: float = param(
+        0.2, ge=0, lt=1, search=Float(0, 0.6), doc="Share of the features that a view drops."
+    )
+    threshold: float = param(
+        0.6, ge=-1, le=1, search=Float(0.2, 0.8), doc="s, the cosine that other pairs stay below."
+    )
+    temperature: float = param(0.1, gt=0, doc="τ, the softness of that threshold.")
+    neighbour_weight: float = param(1.0, ge=0, doc="λ, the weight of aligning neighbours.")
+    sparsity_weight: float = param(
+        1.0, ge=0, search=Float(0.5, 2, log=True), doc="γ, the weight of the other pairs."
+    )
+    group: int = param(64, ge=2, doc="Each step's other pairs are those in groups of this size.")
+
+    def start(self, graph: Graph) -> Training:
+        """Prepare to train the network."""
+        return NS4GCTraining(self, graph)
+
+    def memory_needed(self, graph: Graph) -> int:
+        """Estimate the bytes for the graph, and for the layers and the pairs of both views."""
+        units = N_VIEWS * (self.hidden + self.code_size) + self.group
+        return super().memory_needed(graph) + self.encoder_memory(graph, units)
+
+    def edge_drop_on(self, graph: Graph) -> float:
+        """Return the share of this graph's edges that a view drops."""
+        if self.edge_drop != "auto":
+            return self.edge_drop
+        mean_degree = max(2 * graph.n_edges / graph.n_nodes, 1)
+        lowest, highest = EDGE_DROP_RANGE
+        return min(max(1 - KEPT_NEIGHBOURS / mean_degree, lowest), highest)
+
+
+def similarity_losses(
+    method: NS4GC, looped: Pattern, first: Tensor, second: Tensor, generator: torch.Generator
+) -> dict[str, Tensor]:
+    """Return the three losses between two views, each a mean over its kind of pair.
+
+    The pairs that are neither the same node nor linked are sampled, without bias. `looped` is the
+    pattern of A + I, and the views have rows of unit length.
+    """
+
+    def penalty(cosines: Tensor) -> Tensor:
+        return torch.sigmoid((cosines - method.threshold) / method.temperature)
+
+    n_nodes, n_close_pairs = looped.size, len(looped.cols)
+    close_cosines = looped.products(first, second)
+    own_cosines = (first * second).sum()
+    all_penalties = sum_over_pairs(
+        penalty, (first, second), group=method.group, generator=generator
+    )
+    other_penalties = all_penalties - penalty(close_cosines).sum()
+    n_links = n_close_pairs - n_nodes
+    n_other_pairs = n_nodes**2 - n_close_pairs
+    return {
+        "self": -own_cosines / n_nodes,
+        "neighbours": _mean(own_cosines - close_cosines.sum(), n_links),
+        "sparsity": _mean(other_penalties, n_other_pairs),
+    }
+
+
+def _mean(total: Tensor, count: int) -> Tensor:
+    """Return a mean, which is 0 over no terms, whatever rounding error is left in their total."""
+    return total / count if count > 0 else 0 * total
+
+
+class NS4GCTraining(EmbeddingTraining):
+    """Trains the network on two new views of the graph in each epoch."""
+
+    def __init__(self, method: NS4GC, graph: Graph) -> None:
+        super().__init__(method, graph)
+        assert graph.features is not None
+        self.method = method
+        self.feature_scale = safe_scale(graph.features)
+        self.noise = Noise(method.edge_drop_on(self.graph), column_drop=method.feature_drop)
+        widths = [graph.n_features, method.hidden, method.code_size]
+        self.encoder = GraphEncoder(method.encoder, widths, self, selu)
+        self.optimiser = Adam(self.encoder.parameters(), method.lr, WEIGHT_DECAY)
+        self.see(self.graph)
+
+    def see(self, graph: Graph) -> None:
+        """Give the graph to the encoder."""
+        self.encoder.see(graph, self.features * self.feature_scale)
+
+    def train_epoch(self) -> dict[str, Tensor]:
+        """Take one step on the three losses."""
+        method = self.method
+        first, second = (unit_rows(self.encoder(self.noise)) for _ in range(N_VIEWS))
+        losses = similarity_losses(method, self.encoder.looped, first, second, self.generator)
+        self.optimiser.descend(
+            losses["self"]
+            + method.neighbour_weight * losses["neighbours"]
+            + method.sparsity_weight * losses["sparsity"]
+        )
+        return losses
+
+    def embed(self) -> Tensor:
+        """Return the network's output on the uncorrupted graph."""
+        return unit_rows(self.encoder())
