@@ -282,7 +282,8 @@ def our_defaults(method: str):
 
 
 def as_graph(data):
-    return graphclust.Graph(to_scipy_sparse_matrix(data.edge_index, num_nodes=len(data.x)))
+    adjacency = to_scipy_sparse_matrix(data.edge_index, num_nodes=len(data.x))
+    return graphclust.Graph(adjacency, data.x.numpy())
 
 
 def random_walker(data):
@@ -305,9 +306,8 @@ def pyagc_ns4gc(data, k):
     from pyagc.transforms import GSSLTransform
 
     ours = our_defaults("ns4gc")
-    view = GSSLTransform(
-        p_feat_mask=ours.feature_drop, p_edge_drop=ours.edge_drop_on(as_graph(data))
-    )
+    noise = ours.noise_on(as_graph(data))
+    view = GSSLTransform(p_feat_mask=noise.column_drop, p_edge_drop=noise.edge_drop)
     network = GCN(data.x.shape[1], ours.hidden, 2, out_channels=ours.code_size, act="selu")
     # It passes every attribute of the data on to the network.
     inputs = Data(data.x, data.edge_index)

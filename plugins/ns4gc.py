@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import selu
@@ -24,6 +25,9 @@ WEIGHT_DECAY = 1e-5
 # That gives the rates that the authors chose for cora (0.3), amap and physics (0.8).
 KEPT_NEIGHBOURS = 2.7
 EDGE_DROP_RANGE = (0.3, 0.8)
+# With feature_drop="auto", this is the rate for sparse features, as the authors have it on cora.
+# Dense ones are kept, as on amap: dropping a column that most nodes have shifts a whole view.
+SPARSE_FEATURE_DROP = 0.2
 N_VIEWS = 2
 
 
@@ -61,8 +65,12 @@ class NS4GC(GraphNetwork):
         search=Choice("auto", 0.2, 0.4, 0.6, 0.8),
         doc="Share of the edges that a view drops; auto rises from 0.3 to 0.8 with the degree.",
     )
-    feature_drop: float = param(
-        0.2, ge=0, lt=1, search=Float(0, 0.6), doc="Share of the features that a view drops."
+    feature_drop: Literal["auto"] | float = param(
+        "auto",
+        ge=0,
+        lt=1,
+        search=Choice("auto", 0.0, 0.1, 0.3, 0.5),
+        doc="Share of the features that a view drops; auto is 0.2 if they are sparse, and else 0.",
     )
     threshold: float = param(
         0.6, ge=-1, le=1, search=Float(0.2, 0.8), doc="s, the cosine that other pairs stay below."
@@ -83,13 +91,16 @@ class NS4GC(GraphNetwork):
         units = N_VIEWS * (self.hidden + self.code_size) + self.group
         return super().memory_needed(graph) + self.encoder_memory(graph, units)
 
-    def edge_drop_on(self, graph: Graph) -> float:
-        """Return the share of this graph's edges that a view drops."""
-        if self.edge_drop != "auto":
-            return self.edge_drop
-        mean_degree = max(2 * graph.n_edges / graph.n_nodes, 1)
-        lowest, highest = EDGE_DROP_RANGE
-        return min(max(1 - KEPT_NEIGHBOURS / mean_degree, lowest), highest)
+    def noise_on(self, graph: Graph) -> Noise:
+        """Return the shares of this graph's edges and features that a view drops."""
+        edge_drop, feature_drop = self.edge_drop, self.feature_drop
+        if edge_drop == "auto":
+            mean_degree = max(2 * graph.n_edges / graph.n_nodes, 1)
+            lowest, highest = EDGE_DROP_RANGE
+            edge_drop = min(max(1 - KEPT_NEIGHBOURS / mean_degree, lowest), highest)
+        if feature_drop == "auto":
+            feature_drop = SPARSE_FEATURE_DROP if sp.issparse(graph.features) else 0.0
+        return Noise(edge_drop, column_drop=feature_drop)
 
 
 def similarity_losses(
@@ -133,7 +144,7 @@ class NS4GCTraining(EmbeddingTraining):
         assert graph.features is not None
         self.method = method
         self.feature_scale = safe_scale(graph.features)
-        self.noise = Noise(method.edge_drop_on(self.graph), column_drop=method.feature_drop)
+        self.noise = method.noise_on(self.graph)
         widths = [graph.n_features, method.hidden, method.code_size]
         self.encoder = GraphEncoder(method.encoder, widths, self, selu)
         self.optimiser = Adam(self.encoder.parameters(), method.lr, WEIGHT_DECAY)

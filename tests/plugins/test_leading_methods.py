@@ -85,7 +85,13 @@ def test_ns4gcs_losses_are_the_means_over_each_kind_of_pair():
 @pytest.mark.parametrize(("degree", "share"), [(2, 0.3), (6, 0.55), (40, 0.8)])
 def test_ns4gc_drops_more_edges_of_a_denser_graph(degree, share):
     graph = graphclust.generate(500, 2, degree=degree).graph
-    assert ns4gc.NS4GC().edge_drop_on(graph) == pytest.approx(share, abs=0.03)
+    assert ns4gc.NS4GC().noise_on(graph).edge_drop == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize(("features", "share"), [("words", 0.2), ("gaussian", 0)])
+def test_ns4gc_drops_only_sparse_features(features, share):
+    graph = graphclust.generate(N, 2, features=features).graph
+    assert ns4gc.NS4GC().noise_on(graph).column_drop == share
 
 
 def test_magis_positives_are_the_nodes_visited_most():
