@@ -54,15 +54,15 @@ class MAGI(GraphNetwork):
     (60, 32)
     """
 
-    relative_cost = 20
+    relative_cost = 30
 
-    epochs: int = param(150, ge=1, doc="Epochs, of one step each.")
-    lr: float = param(3e-3, gt=0, search=Float(1e-3, 2e-2, log=True), doc="Learning rate.")
-    hidden: int = param(128, ge=2, search=Choice(64, 128, 256, 512), doc="Units of the layer.")
-    dropout: float = param(0.0, ge=0, lt=1, search=Float(0, 0.5), doc="On the features.")
+    epochs: int = param(120, ge=1, doc="Epochs, of one step each.")
+    lr: float = param(5e-3, gt=0, search=Float(1e-3, 2e-2, log=True), doc="Learning rate.")
+    hidden: int = param(256, ge=2, search=Choice(64, 128, 256, 512), doc="Units of the layer.")
+    dropout: float = param(0.1, ge=0, lt=1, search=Float(0, 0.5), doc="On the features.")
     temperature: float = param(0.5, ge=0.02, search=Float(0.2, 1), doc="τ, of the softmax.")
     walks: int = param(100, ge=1, doc="Random walks from each node.")
-    walk_steps: int = param(3, ge=1, search=Int(2, 4), doc="Steps of each walk.")
+    walk_steps: int = param(2, ge=1, search=Int(2, 4), doc="Steps of each walk.")
     group: int = param(64, ge=2, doc="A softmax is estimated from a random group of this size.")
 
     def start(self, graph: Graph) -> Training:
@@ -165,7 +165,9 @@ class MAGITraining(EmbeddingTraining):
         """Return the embedding without dropout."""
         return self.encode(Noise())
 
-    def assign(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
+    def cluster_embedding(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
         """Cluster the nodes spectrally, with their cosines as affinities."""
         assert self.k is not None
-        return super().assign(spectral_coordinates(embedding, self.k, self.seed), restarts)
+        return super().cluster_embedding(
+            spectral_coordinates(embedding, self.k, self.seed), restarts
+        )

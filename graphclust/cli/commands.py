@@ -79,8 +79,9 @@ def tune(**options: Any) -> None:
 
     DATA is a file, a dataset's name, or demo (the default). Unless
     --objective says otherwise, the search uses no labels. Several
-    methods, joined by commas, are searched together. Several datasets
-    share one setting, and several objectives give a Pareto front.
+    methods, joined by commas, are searched together, and all is every
+    method that suits the graph. Several datasets share one setting, and
+    several objectives give a Pareto front.
     """
     _call_and_print(graphclust.tune, text.tune_summary, options)
 

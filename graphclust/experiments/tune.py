@@ -166,6 +166,8 @@ def tune(
 
     outputs = Outputs(**files)
     spec = make_study_spec(options, console)
+    if options.warm_start is not None:
+        spec = warm_started(spec, options.warm_start)
     spec = spec.keeping(suitable_jobs(spec.jobs, outputs.check, console))
     tracking = find_settings(tracking_uri) if track else None
     study_name = name or _generate_name(spec)
@@ -174,8 +176,6 @@ def tune(
             open_pool(spec.jobs, address, options.gpus, options.trial_timeout)
         )
         spec = spec.keeping(suitable_jobs(spec.jobs, pool.check_memory, console))
-        if options.warm_start is not None:
-            spec = warm_started(spec, options.warm_start)
 
         # A study that is neither tracked nor named leaves nothing on disk.
         store = StudyFolder.create(study_name) if track or name else StudyStore()

@@ -38,7 +38,8 @@ class EmbeddingTraining(GraphTraining):
     """The training of a `NeuralClusterer`.
 
     A subclass builds its modules and optimisers, and implements `train_epoch` and `embed`. The
-    clusters come from k-means on the embedding, unless it overrides `memberships` or `assign`.
+    clusters come from k-means on the embedding, unless it overrides `memberships` or
+    `cluster_embedding`.
 
     Parameters
     ----------
@@ -72,7 +73,7 @@ class EmbeddingTraining(GraphTraining):
         """Return the current soft clusters, of shape (n_nodes, k), if the method learns them."""
         return None
 
-    def assign(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
+    def cluster_embedding(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
         """Return the clusters of the whole graph's embedding, which by default k-means finds."""
         return k_means(embedding, self.k, self.seed, restarts)
 
@@ -164,7 +165,7 @@ class EmbeddingTraining(GraphTraining):
             return np.asarray(outputs.argmax(axis=1))
         # A prediction during training only shows progress, for which one restart is enough.
         restarts = RESTARTS if self.finished else 1
-        return self.assign(outputs, restarts)
+        return self.cluster_embedding(outputs, restarts)
 
     def results(self) -> dict[str, Any]:
         """Return ``embedding_``, and ``probabilities_`` if the method has `memberships`."""

@@ -4,6 +4,7 @@ from graphclust.core.neighbour_graph import edges_come_from_features
 from graphclust.metrics.description_length import renumbered
 from graphclust.metrics.evidence import NodeClusterMatrix
 from graphclust.metrics.feature_savings import indicator
+from graphclust.selection.anchored_vote import anchored_vote
 from graphclust.selection.blending import Refiners
 from graphclust.selection.chance import clear_partition, has_structure
 from graphclust.selection.communities import (
@@ -38,6 +39,7 @@ __all__ = [
     "NodeClusterMatrix",
     "PointHierarchy",
     "Refiners",
+    "anchored_vote",
     "best_first",
     "choose_k",
     "clear_partition",

@@ -73,6 +73,14 @@ class Refiners:
             refined.append(task.result())
         return refined
 
+    def opinions(self, labels: Labels) -> list[NodeClusterMatrix]:
+        """Return the memberships that each refinement with a say in a vote makes of `labels`."""
+        refiners = [
+            refiner for name, refiner in self.by_name.items() if name not in CANDIDATES_ONLY
+        ]
+        tasks = [self.pool.submit(refiner, labels) for refiner in refiners]
+        return [task.result() for task in tasks]
+
     def consensus(self, ranked: Sequence[Candidate]) -> NodeClusterMatrix:
         """Return the vote of `ranked`, blended with its own refinement as far as the score allows.
 
@@ -82,11 +90,7 @@ class Refiners:
         report_progress("voting", 0.9)
         best = ranked[0]
         vote = votes(ranked, self.k)
-        refiners = [
-            refiner for name, refiner in self.by_name.items() if name not in CANDIDATES_ONLY
-        ]
-        tasks = [self.pool.submit(refiner, vote.argmax(axis=1)) for refiner in refiners]
-        opinions = [task.result() for task in tasks]
+        opinions = self.opinions(vote.argmax(axis=1))
         # A refiner that works from features which are unrelated to the clusters only ruins them.
         sound = [
             opinion

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from graphclust.core.graph import Labels
 from graphclust.metrics.evidence import NodeClusterMatrix
 from graphclust.selection.ranking import Candidate, overlap
 
@@ -46,7 +47,11 @@ def votes(ranked: Sequence[Candidate], k: int) -> NodeClusterMatrix:
     nodes = np.arange(len(reference))
     shares = np.zeros((len(reference), k), dtype=np.float32)
     for candidate, weight in voters(ranked):
-        shared = overlap(candidate.labels, reference, (k, k))
-        _, matching_cluster = linear_sum_assignment(shared, maximize=True)
-        shares[nodes, matching_cluster[candidate.labels]] += weight
+        shares[nodes, in_clusters_of(reference, candidate.labels, k)] += weight
     return shares
+
+
+def in_clusters_of(reference: Labels, labels: Labels, k: int) -> Labels:
+    """Renumber the k clusters of `labels`, so that as many nodes as can agree with `reference`."""
+    _, matching_cluster = linear_sum_assignment(overlap(labels, reference, (k, k)), maximize=True)
+    return np.asarray(matching_cluster[labels])

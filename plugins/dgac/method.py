@@ -196,10 +196,10 @@ class DGACTraining(EmbeddingTraining):
         assert self.k is not None
         return (clusters[:, None] == torch.arange(self.k, device=self.device)).float()
 
-    def assign(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
+    def cluster_embedding(self, embedding: NDArray[np.float32], restarts: int) -> Labels:
         """Run k-means afresh, and diffuse its clusters over the graph."""
         assert self.k is not None
-        nearest = np.eye(self.k, dtype=np.float32)[super().assign(embedding, restarts)]
+        nearest = np.eye(self.k, dtype=np.float32)[super().cluster_embedding(embedding, restarts)]
         step = graph_step(self.graph)
         diffused = diffuse(step, nearest, decay=self.cluster_decay, hops=self.method.hops)
         return np.asarray(diffused.argmax(axis=1))

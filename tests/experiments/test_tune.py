@@ -345,6 +345,20 @@ def test_several_methods_are_searched_together(cli_json, toy, store):
     assert cli_json(*shlex.split(study["command"])[1:], "--no-track")["metrics"] == best["metrics"]
 
 
+def test_all_methods_are_searched_resumed_and_vote_around_auto(cli, cli_json, store):
+    study = cli_json("tune", "all", "--trials", 3, "--seeds", 1, "--name", "s")
+    assert [run.data.tags["method"] for run in store().runs("trial")] == [
+        "auto",
+        "kmeans",
+        "leiden",
+    ]
+    resumed = cli_json("tune", "all", "--name", "s", "--resume", "--trials", 5)
+    assert (resumed["trials"], resumed["consensus"]["clusters"]) == (5, 4)
+    assert resumed["consensus"]["metrics"]["nmi"] > study["default"]["metrics"]["nmi"] - 0.02
+    assert store().get_run(study["run_id"]).data.tags["method"] == "all"
+    assert "`graphclust bench` and `tune` take several" in cli("run", "all").stderr
+
+
 def test_trials_reuse_their_pretraining(easy, store):
     small = {"width": 8, "pretrain_epochs": 2, "epochs": 2}
     graphclust.tune("idec", easy, params=small, trials=6, seeds=1, gpus=0)

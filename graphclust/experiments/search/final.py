@@ -204,15 +204,21 @@ class Final:
 
     def _vote(self, refits: Sequence[_Refit], index: int) -> Vote:
         """Let the refits and the best trials vote on the dataset at `index`."""
-        partitions = [refit.by_dataset[index].result.all_labels for refit in refits]
+        ballots = [(refit.trial, refit.by_dataset[index].result.all_labels) for refit in refits]
         # A trial has the clusters of all its datasets, one after another.
         sizes = [dataset.graph.n_nodes for dataset in self.study.jobs[0].datasets]
         for trial in self.study.voters:
             assert trial.labels is not None
-            partitions.append(np.split(trial.labels, np.cumsum(sizes))[index])
+            ballots.append((trial, np.split(trial.labels, np.cumsum(sizes))[index]))
+        anchor_job = self.study.spec.anchor_job
+        anchors = [labels for trial, labels in ballots if trial.job == anchor_job]
+        others = [labels for trial, labels in ballots if trial.job != anchor_job]
+        job = refits[0].by_dataset[index].job
+        if anchor_job is not None and anchors:
+            job = self.study.jobs[anchor_job].parts()[index]
         with self.console.showing_progress():
             report_progress("voting", 0)
-            return Vote(refits[0].by_dataset[index].job, partitions)
+            return Vote(job, others, anchors)
 
     def _compare(self, tuned: _Refit, default: _Refit, votes: Sequence[Vote]) -> Comparison:
         """Compare the two by the objective, and have the votes confirm a gain that may be false.

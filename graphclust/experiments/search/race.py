@@ -14,6 +14,8 @@ DEFAULTS_SHARE = 0.75
 # used the field narrows, at a steady rate, to this many. Both are judgements.
 FIRST_SHARE = 0.5
 FINALISTS = 2
+# The method that anchors the consensus is fitted on this many seeds. It is a judgement.
+ANCHOR_SEEDS = 5
 # A trial is taken to cost at least this, for the scoring and the tracking that go with any fit.
 MIN_COST = 10.0
 

@@ -129,6 +129,11 @@ class StudySpec:
         return self.jobs[0].score_version
 
     @property
+    def anchor_job(self) -> int | None:
+        """The job on which a study of all methods builds its consensus, if it has an ensemble."""
+        return 0 if self.is_of_all and self.jobs[0].method.is_ensemble else None
+
+    @property
     def n_settings(self) -> float:
         """The number of different settings of all the jobs, which may be infinite."""
         pairs = zip(self.jobs, self.spaces, strict=True)
@@ -157,7 +162,7 @@ class StudySpec:
         return EPOCHS not in self.fixed[job] and self.jobs[job].spec(EPOCHS).allows(epoch)
 
     def keeping(self, jobs: Sequence[Job]) -> "StudySpec":
-        """Return the study of only some of its jobs. Call it before adding `first_settings`."""
+        """Return the study of only some of its jobs."""
         names = [job.name for job in jobs]
         kept = [index for index, job in enumerate(self.jobs) if job.name in names]
         return replace(
@@ -165,6 +170,9 @@ class StudySpec:
             jobs=[self.jobs[index] for index in kept],
             spaces=[self.spaces[index] for index in kept],
             fixed=[self.fixed[index] for index in kept],
+            first_settings=[
+                (kept.index(job), params) for job, params in self.first_settings if job in kept
+            ],
         )
 
     def summary_job(self) -> Job:

@@ -14,7 +14,7 @@ from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.interrupts import uninterrupted
 from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.search.pruning import should_prune
-from graphclust.experiments.search.race import Race
+from graphclust.experiments.search.race import ANCHOR_SEEDS, Race
 from graphclust.experiments.search.ranking import Leaderboard, pareto_front
 from graphclust.experiments.search.sampler import Sampler
 from graphclust.experiments.search.spec import StudySpec
@@ -78,6 +78,7 @@ class Study:
         self._running: dict[str, Trial] = {}
         self._interrupted: deque[Trial] = deque()
         self._has_finished_trial = False
+        self._race = Race(spec.jobs, spec.budget.seconds, self.trials) if spec.is_of_all else None
 
         saved, queued = self._store.open_trials(spec.objectives)
         record.tag({f"optuna.{name}": value for name, value in (self._store.optuna or {}).items()})
@@ -91,7 +92,6 @@ class Study:
             self._restore(trial)
         self.leaderboard.update_ranking()
 
-        self._race = Race(spec.jobs, spec.budget.seconds, self.trials) if spec.is_of_all else None
         n_beyond_defaults = len(saved) - (len(spec.jobs) - len(self.untried_jobs))
         self._queue: deque[tuple[int | None, dict[str, Any]]] = deque(
             spec.first_settings[n_beyond_defaults:]
@@ -237,6 +237,9 @@ class Study:
             # A method's first trial must be its default, for which there was no time.
             if job not in untried:
                 return job, params
+        anchor = self.spec.anchor_job
+        if anchor is not None and sum(trial.job == anchor for trial in self.trials) < ANCHOR_SEEDS:
+            return anchor, self.spec.default_params(anchor)
         if self._is_time_to_repeat():
             earlier = self.leaderboard.next_to_repeat()
             return earlier.job, earlier.params
@@ -320,11 +323,23 @@ class Study:
             unelected = [trial]
         else:
             ranked = sorted([*self.voters, trial], key=lambda one: (-one.value, one.number))
-            self.voters = ranked if self.spec.is_of_all else ranked[:N_VOTERS]
-            unelected = ranked[len(self.voters) :]
+            self.voters = self._of_each_method(ranked) if self._race else ranked[:N_VOTERS]
+            elected = {voter.number for voter in self.voters}
+            unelected = [one for one in ranked if one.number not in elected]
         for one in unelected:
             one.labels = None
             self._store.delete_labels(one.number)
+
+    def _of_each_method(self, ranked: list[Trial]) -> list[Trial]:
+        """Return each method's default and best trial, and all those of the consensus' anchor."""
+        best_of_job = {trial.job: trial for trial in reversed(ranked)}
+        return [
+            trial
+            for trial in ranked
+            if trial.job == self.spec.anchor_job
+            or trial is best_of_job[trial.job]
+            or trial is self.leaderboard.default_of(trial.job)
+        ]
 
     def _should_prune(self, trial: Trial) -> bool:
         """Return whether to stop `trial` early."""

@@ -10,17 +10,25 @@ from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.run import RunResult, confidence_in
 from graphclust.experiments.setup.job import Job
 from graphclust.metrics import label_scores
-from graphclust.selection import matched_numbers, refined_vote
+from graphclust.selection import anchored_vote, matched_numbers, refined_vote
 
 
 class Vote:
-    """The refined vote of some `partitions` of `job`'s one dataset."""
+    """The refined vote of some `partitions` of `job`'s one dataset.
 
-    def __init__(self, job: Job, partitions: Sequence[Labels]) -> None:
+    If there are `anchors`, which are fits of `job`'s own method, it is their `anchored_vote`.
+    """
+
+    def __init__(
+        self, job: Job, partitions: Sequence[Labels], anchors: Sequence[Labels] = ()
+    ) -> None:
         self._job = job
         self._k = None if job.estimator(seed=0).finds_k else job.k
-        self._n_voters = len(partitions)
-        self._shares = refined_vote(job.dataset.graph, partitions, self._k)
+        self._n_voters = len(partitions) + len(anchors)
+        if anchors:
+            self._shares = anchored_vote(job.dataset.graph, anchors, partitions)
+        else:
+            self._shares = refined_vote(job.dataset.graph, partitions, self._k)
         self._labels = np.asarray(self._shares.argmax(axis=1), dtype=np.int64)
         # A node that the voters have placed in no cluster stays noise.
         self._labels[self._shares.sum(axis=1) == 0] = -1
