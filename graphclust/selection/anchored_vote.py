@@ -32,7 +32,9 @@ class Blend(NamedTuple):
 
 # All of these were chosen with the graphs of docs/results.md in view.
 # The blends to try, from the boldest on.
-BLENDS = (Blend(0.15, 0.5), Blend(0.3, 0.35), Blend(0.45, 0.35))
+BLENDS = (Blend(0.25, 0.6), Blend(0.3, 0.35), Blend(0.45, 0.35))
+# A blend is refined this many times, each time from the clusters of the last.
+ROUNDS = 3
 # A blend may fall short of the anchors' mean merit by this share of it.
 MAX_SCORE_LOSS = 0.02
 # A voter's weight falls by a factor of e for each such share that its merit is below the anchors'.
@@ -92,8 +94,10 @@ def anchored_vote(graph: Graph, anchors: Sequence[Labels], others: Sequence[Labe
         others_vote = _weighted_vote(voters, merit, refiners)
         for blend in BLENDS:
             vote = blend.anchor_share * anchors_vote + (1 - blend.anchor_share) * others_vote
-            refined = np.mean(refiners.opinions(vote.argmax(axis=1)), axis=0)
-            shares = (1 - blend.refined_share) * vote + blend.refined_share * refined
+            shares = vote
+            for _ in range(ROUNDS):
+                refined = _refined(shares.argmax(axis=1), refiners)
+                shares = (1 - blend.refined_share) * vote + blend.refined_share * refined
             outcome = refiners.scored("vote", shares.argmax(axis=1))
             scores_well = outcome.merit >= (1 - MAX_SCORE_LOSS) * merit
             if scores_well and outcome.clusters >= reference.clusters:
@@ -104,11 +108,14 @@ def anchored_vote(graph: Graph, anchors: Sequence[Labels], others: Sequence[Labe
 def _weighted_vote(
     voters: Sequence[Candidate], anchors_merit: float, refiners: Refiners
 ) -> NodeClusterMatrix:
-    """Return the voters' mean ballot. Half of each is its clusters, and half their refinement."""
+    """Return the voters' mean memberships, after each one's clusters have been refined."""
     shortfalls = np.array([max(0, 1 - voter.merit / anchors_merit) for voter in voters])
     weights = np.exp(-shortfalls / TOLERANCE)
     total = np.zeros((len(voters[0].labels), refiners.k), dtype=np.float32)
     for voter, weight in zip(voters, weights / weights.sum(), strict=True):
-        refined = np.mean(refiners.opinions(voter.labels), axis=0)
-        total += weight * (one_hot(voter.labels, refiners.k) + refined) / 2
+        total += weight * _refined(voter.labels, refiners)
     return total
+
+
+def _refined(labels: Labels, refiners: Refiners) -> NodeClusterMatrix:
+    return np.asarray(np.mean(refiners.opinions(labels), axis=0))
