@@ -13,8 +13,7 @@ import time
 from common import command_json
 from recording import record
 
-# The highest that we have found, all from programs that choose their epoch with the labels: Dink-Net
-# on cora and amap, SynC on dblp, cite and acm, and NS4GC in PyAGC's benchmark on physics.
+# The highest that we have found. docs/results.md gives their sources.
 PUBLISHED = {"cora": 62.3, "amap": 74.4, "dblp": 55.1, "cite": 46.4, "acm": 73.6, "physics": 75.4}
 FORMATS = dict.fromkeys(["Auto", "Best", "Consensus", "Published"], ".1f")
 

@@ -21,6 +21,7 @@ SECTIONS = {
     "real": methods.on_real_graphs,
     "peers": beside_peers.epochs,
     "quality": beside_peers.whole_fits,
+    "leading": beside_peers.leading_fits,
     "readers": readers.every_format,
     "metrics": scoring.every_score,
     "commands": commands.every_command,

@@ -22,6 +22,9 @@ from .methods import fit
 
 # Few, since one of PyAGC's fits can take minutes.
 SEEDS = range(2)
+# PyAGC's ns4gc and magi form all pairs of nodes, so these methods are compared on small graphs.
+LEADING_METHODS = ["ns4gc", "magi", "s3gc", "sagsc"]
+SMALL_DATASETS = ["cora", "acm"]
 
 
 def epochs(options: Options) -> None:
@@ -37,6 +40,8 @@ def epochs(options: Options) -> None:
         column = f"{nodes:,} nodes"
         formats[column] = ".1f"
         for name in _methods_in_pyagc(options):
+            if name in LEADING_METHODS:
+                continue
             graph = options.graph_file(TEST_GRAPH, nodes)
             theirs = in_new_process(
                 method_speed.measure_peer, options.peer_folder, name, graph, "PyAGC"
@@ -55,12 +60,23 @@ def epochs(options: Options) -> None:
 
 def whole_fits(options: Options) -> None:
     """Record whole fits of the paper's graphs, so that speed is set beside quality."""
+    names = [name for name in _methods_in_pyagc(options) if name not in LEADING_METHODS]
+    _record_whole_fits("peers-fits", names, PAPER_DATASETS, options)
+
+
+def leading_fits(options: Options) -> None:
+    """Record the same for the leading methods, on two graphs."""
+    names = [name for name in _methods_in_pyagc(options) if name in LEADING_METHODS]
+    _record_whole_fits("peers-leading", names, SMALL_DATASETS, options)
+
+
+def _record_whole_fits(table: str, names: list[str], datasets: list[str], options: Options) -> None:
     rows = []
-    for name in _methods_in_pyagc(options):
+    for name in names:
         ratios = {}
         our_nmis = []
         their_nmis = []
-        for dataset in PAPER_DATASETS:
+        for dataset in datasets:
             ours = in_new_process(_fit_ours, name, dataset)
             theirs = in_new_process(_fit_pyagc, name, dataset, options.peer_folder)
             ratios[dataset] = _times_faster(name, dataset, ours, theirs)
@@ -77,7 +93,7 @@ def whole_fits(options: Options) -> None:
             }
         )
     formats = {"Times faster": ".1f", "Lowest": ".1f", "Our NMI": ".2f", "Their NMI": ".2f"}
-    record("peers-fits", rows, formats=formats, keys=["Method"])
+    record(table, rows, formats=formats, keys=["Method"])
 
 
 def _methods_in_pyagc(options: Options) -> list[str]:

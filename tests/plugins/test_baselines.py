@@ -42,8 +42,7 @@ def start_after_pretraining(name, **params):
     stages = start(name, **params)
     while stages.predict() is None:
         stages.step()
-    (fine_tuning,) = (stage for stage in vars(stages).values() if hasattr(stage, "centres"))
-    return fine_tuning
+    return stages._second.inner
 
 
 def soft_assignments(codes, centres):

@@ -40,6 +40,7 @@ class Race:
 
     def __init__(self, jobs: Sequence[Job], seconds: float, trials: Sequence[Trial]) -> None:
         self._costs = [max(job.method.relative_cost, MIN_COST) for job in jobs]
+        self._is_ensemble = [job.method.is_ensemble for job in jobs]
         self._seconds = seconds
         self._trials = trials
 
@@ -71,3 +72,18 @@ class Race:
         first_field = max(FIRST_SHARE * len(ranked), FINALISTS)
         field = math.ceil(first_field + (FINALISTS - first_field) * min(share_used, 1))
         return min(ranked[:field], key=work.__getitem__, default=None)
+
+    def voters(self, ranked: Sequence[Trial]) -> list[Trial]:
+        """Return those of the trials, which come best first, that have a vote in the consensus.
+
+        They are each method's default and its best trial, and every trial of an ensemble.
+        """
+        defaults = {trial.job: trial for trial in reversed(self._trials)}
+        bests = {trial.job: trial for trial in reversed(ranked)}
+        return [
+            trial
+            for trial in ranked
+            if self._is_ensemble[trial.job]
+            or trial is defaults[trial.job]
+            or trial is bests[trial.job]
+        ]

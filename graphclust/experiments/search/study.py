@@ -323,23 +323,12 @@ class Study:
             unelected = [trial]
         else:
             ranked = sorted([*self.voters, trial], key=lambda one: (-one.value, one.number))
-            self.voters = self._of_each_method(ranked) if self._race else ranked[:N_VOTERS]
+            self.voters = self._race.voters(ranked) if self._race else ranked[:N_VOTERS]
             elected = {voter.number for voter in self.voters}
             unelected = [one for one in ranked if one.number not in elected]
         for one in unelected:
             one.labels = None
             self._store.delete_labels(one.number)
-
-    def _of_each_method(self, ranked: list[Trial]) -> list[Trial]:
-        """Return each method's default and best trial, and all those of the consensus' anchor."""
-        best_of_job = {trial.job: trial for trial in reversed(ranked)}
-        return [
-            trial
-            for trial in ranked
-            if trial.job == self.spec.anchor_job
-            or trial is best_of_job[trial.job]
-            or trial is self.leaderboard.default_of(trial.job)
-        ]
 
     def _should_prune(self, trial: Trial) -> bool:
         """Return whether to stop `trial` early."""
