@@ -8,13 +8,9 @@ from sklearn.preprocessing import normalize
 
 from graphclust import Clusterer, Graph, Int, Labels, param
 from graphclust.embedding import Vectors, k_means, scale_by_largest, smoothed_components, tf_idf
-from graphclust.propagation import (
-    FEW_FEATURES,
-    row_normalised,
-    spread,
-    symmetrically_normalised,
-    with_loops,
-)
+from graphclust.propagation import FEW_FEATURES, spread
+
+from .ms2cag import transition_matrix
 
 # The constant c of the kernel (u·v + c)².
 KERNEL_OFFSET = 2**-0.5
@@ -80,8 +76,7 @@ class SAGSC(Clusterer):
     def singular_vectors(self, graph: Graph) -> Vectors:
         """Return the k leading left singular vectors of the smoothed and centred features."""
         assert graph.features is not None and self.n_clusters is not None
-        normalised = symmetrically_normalised(with_loops(graph))
-        transitions = row_normalised(normalised + sp.eye_array(graph.n_nodes, dtype=np.float32))
+        transitions = transition_matrix(graph)
         transposed = transitions.T.tocsr()
 
         def smooth(block: Vectors) -> Vectors:
