@@ -74,3 +74,16 @@ def test_all_leaves_out_what_does_not_suit_but_refuses_it_by_name(toy, capsys):
     assert found.summary_job().name == "all"
     with pytest.raises(graphclust.InputError, match="ssgc needs node features"):
         spec("all,ssgc")
+
+
+def test_all_leaves_out_a_method_that_would_not_fit_in_memory(easy, monkeypatch):
+    class Started(Exception):
+        pass
+
+    def start(driver):
+        raise Started({job.name for job in driver.spec.jobs})
+
+    monkeypatch.setattr("graphclust.experiments.search.driver.StudyDriver.run", start)
+    with pytest.raises(Started) as started:
+        graphclust.tune("all", easy, params={"agcdrr.width": 10**6}, track=False, quiet=True)
+    assert started.value.args[0] == METHODS - {"agcdrr"}
