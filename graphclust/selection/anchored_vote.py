@@ -1,4 +1,4 @@
-"""A vote of many methods, which may correct a trusted method but not lower its score.
+"""A vote of many methods, which may correct a trusted method but hardly lower its score.
 
 Most methods are worse than the best ensemble on any one graph, so a plain vote of them all is worse
 too. Yet where they agree against it, they are often right. So their vote is tried at falling
@@ -52,8 +52,8 @@ def anchored_vote(graph: Graph, anchors: Sequence[Labels], others: Sequence[Labe
     anchors : sequence of ndarray
         The trusted method's partitions, on one or more seeds.
     others : sequence of ndarray
-        Preferably one from each other method. Those with noise, or with more clusters than the
-        anchors, have no vote.
+        One or two from each other method. Those with noise, with more clusters than the anchors,
+        or with under half of their merit, have no vote.
 
     Returns
     -------

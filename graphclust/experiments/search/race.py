@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Sequence
 
+from graphclust.experiments.search.ranking import Leaderboard
 from graphclust.experiments.search.trial import Trial
 from graphclust.experiments.setup.job import Job
 
@@ -66,24 +67,25 @@ class Race:
         work = [0.0] * len(self._costs)
         for trial in self._trials:
             work[trial.job] += self._costs[trial.job]
-            if trial.state == "finished" and can_be_tuned(trial.job):
+            if trial.state == "finished":
                 best_values[trial.job] = max(trial.value, best_values.get(trial.job, -math.inf))
-        ranked = sorted(best_values, key=best_values.__getitem__, reverse=True)
+        ranked = sorted(
+            filter(can_be_tuned, best_values), key=best_values.__getitem__, reverse=True
+        )
         first_field = max(FIRST_SHARE * len(ranked), FINALISTS)
         field = math.ceil(first_field + (FINALISTS - first_field) * min(share_used, 1))
         return min(ranked[:field], key=work.__getitem__, default=None)
 
-    def voters(self, ranked: Sequence[Trial]) -> list[Trial]:
+    def voters(self, ranked: Sequence[Trial], leaderboard: Leaderboard) -> list[Trial]:
         """Return those of the trials, which come best first, that have a vote in the consensus.
 
         They are each method's default and its best trial, and every trial of an ensemble.
         """
-        defaults = {trial.job: trial for trial in reversed(self._trials)}
         bests = {trial.job: trial for trial in reversed(ranked)}
         return [
             trial
             for trial in ranked
             if self._is_ensemble[trial.job]
-            or trial is defaults[trial.job]
+            or trial is leaderboard.default_of(trial.job)
             or trial is bests[trial.job]
         ]

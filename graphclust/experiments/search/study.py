@@ -323,7 +323,10 @@ class Study:
             unelected = [trial]
         else:
             ranked = sorted([*self.voters, trial], key=lambda one: (-one.value, one.number))
-            self.voters = self._race.voters(ranked) if self._race else ranked[:N_VOTERS]
+            if self._race is None:
+                self.voters = ranked[:N_VOTERS]
+            else:
+                self.voters = self._race.voters(ranked, self.leaderboard)
             elected = {voter.number for voter in self.voters}
             unelected = [one for one in ranked if one.number not in elected]
         for one in unelected:
