@@ -9,6 +9,7 @@ nodes, and each takes its random numbers from a generator that it is given.
 """
 
 from graphclust.nn.bands import fill_in_bands
+from graphclust.nn.constants import Constant, Features
 from graphclust.nn.contrast import contrast_loss
 from graphclust.nn.dense import affine, product, tanh, unit_rows
 from graphclust.nn.encoders import Encoder, GraphEncoder, GraphNetwork, Noise
@@ -17,8 +18,8 @@ from graphclust.nn.layers import MLP, Autoencoder, dropout, glorot, glorots, squ
 from graphclust.nn.neural import EmbeddingTraining, NeuralClusterer
 from graphclust.nn.optimisers import Adam, Momentum, Optimiser
 from graphclust.nn.pairs import link_loss, products_in_groups, random_groups, sum_over_pairs
+from graphclust.nn.patterns import Pairs, Pattern
 from graphclust.nn.self_training import Centres, divergence, log_softmax, sharpened
-from graphclust.nn.sparse import Constant, Features, Pairs, Pattern
 from graphclust.nn.subgraph_training import GraphTraining, Sampling
 from graphclust.nn.training import TorchTraining
 

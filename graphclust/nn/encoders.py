@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from graphclust.core.graph import Graph, Matrix
 from graphclust.core.params import param
+from graphclust.nn.constants import Features
 from graphclust.nn.dense import product
 from graphclust.nn.layers import glorots, keep_mask
 from graphclust.nn.neural import EmbeddingTraining, NeuralClusterer
-from graphclust.nn.sparse import Features, Pattern
+from graphclust.nn.patterns import Pattern
 from graphclust.nn.subgraph_training import Sampling
 from graphclust.propagation import with_loops
 from graphclust.system.logs import ignore_pyg_import_warning

@@ -13,9 +13,9 @@ from graphclust.core.graph import Graph, Labels, Matrix, dense
 from graphclust.core.params import param
 from graphclust.core.training import IterativeClusterer
 from graphclust.embedding import RESTARTS, k_means
+from graphclust.nn.constants import Constant
 from graphclust.nn.hardware import Precision, compute_dtype
 from graphclust.nn.self_training import Centres
-from graphclust.nn.sparse import Constant
 from graphclust.nn.subgraph_training import GraphTraining
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from graphclust.nn.sparse import Pattern
+from graphclust.nn.patterns import Pattern
 
 
 def random_groups(n_nodes: int, group: int, generator: torch.Generator) -> Tensor:

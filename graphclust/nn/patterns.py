@@ -1,23 +1,18 @@
-"""Sparse matrix products with gradients, at a cost linear in a graph's edges.
+"""Sparse matrices whose values are learned, with gradients at a cost linear in their entries.
 
-`Constant` is for a matrix whose values are fixed, such as a normalised adjacency. `Pattern` is for
-one whose values are learned, such as attention weights, and `Pairs` for one that is not symmetric.
+`Pattern` is for a matrix with symmetric positions, such as attention weights on a graph's edges.
+`Pairs` offers inner products at any positions.
 """
 
-import copy
 import warnings
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from graphclust.core.graph import Matrix
-from graphclust.nn.dense import product
-from graphclust.nn.layers import keep_mask
-from graphclust.propagation import csr_product
+from graphclust.nn.csr import CSR, index_tensor, transposed_positions
 
 
 class Pairs:
@@ -49,9 +44,9 @@ class Pairs:
         if not matrix.has_sorted_indices:
             raise ValueError("Sort the matrix's indices, so that its values are in CSR order.")
         self.size: int = matrix.shape[0]
-        self.offsets = _index_tensor(matrix.indptr, device)
-        self.cols = _index_tensor(matrix.indices, device)
-        self._transposed_positions = _transposed_positions(matrix, device)
+        self.offsets = index_tensor(matrix.indptr, device)
+        self.cols = index_tensor(matrix.indices, device)
+        self._transposed_positions = transposed_positions(matrix, device)
 
     def products(self, left: Tensor, right: Tensor) -> Tensor:
         """Return ``left[i] @ right[j]`` for each entry (i, j), with gradients."""
@@ -104,12 +99,12 @@ class Pattern(Pairs):
 
     def __init__(self, matrix: sp.csr_array, device: torch.device | None = None) -> None:
         super().__init__(matrix, device)
-        self.rows = _index_tensor(np.repeat(np.arange(self.size), np.diff(matrix.indptr)), device)
+        self.rows = index_tensor(np.repeat(np.arange(self.size), np.diff(matrix.indptr)), device)
         self.mirror = self._transposed_positions.values
         if not torch.equal(self.rows[self.mirror], self.cols):
             raise ValueError("The pattern must be symmetric.")
         # The transpose has the same entries, so it needs no arrays of its own.
-        self._transposed_positions = _CSR(self.offsets, self.cols, self.mirror)
+        self._transposed_positions = CSR(self.offsets, self.cols, self.mirror)
 
     def multiply(self, values: Tensor, dense: Tensor) -> Tensor:
         """Return the matrix of `values` times `dense` (n_nodes, width), in the latter's dtype."""
@@ -146,131 +141,6 @@ class Pattern(Pairs):
         return torch.segment_reduce(values, reduction, offsets=self.offsets, unsafe=True)
 
 
-class Constant:
-    """A product of fixed matrices, which multiplies trainable ones with the ``@`` operator.
-
-    Parameters
-    ----------
-    *factors : sparse or dense arrays
-        If the last factor is dense, their product is formed once. Otherwise they stay sparse, and
-        are applied one after another, because their product could have far more entries.
-    device : torch.device, optional
-    dtype : torch.dtype
-        The dtype in which a dense product is stored and multiplied.
-
-    Examples
-    --------
-    >>> (Constant(sp.csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
-    [[20.0]]
-    """
-
-    def __init__(
-        self,
-        *factors: Matrix,
-        device: torch.device | None = None,
-        dtype: torch.dtype = torch.float32,
-    ) -> None:
-        self._dense: Tensor | None = None
-        # Each factor with its transpose, which the backward pass needs, from right to left.
-        self._sparse: list[tuple[_CSR, _CSR]] = []
-        if isinstance(factors[-1], np.ndarray):
-            whole = factors[-1]
-            for factor in reversed(factors[:-1]):
-                whole = factor @ whole
-            self._dense = torch.tensor(whole, dtype=dtype, device=device)
-        else:
-            for factor in reversed(factors):
-                self._sparse.append((_to_csr(factor, device), _to_csr(factor.T, device)))
-
-    def __matmul__(self, right: Tensor) -> Tensor:
-        """Return the product with `right`, in the dtype of `right`."""
-        if self._dense is not None:
-            return product(self._dense, right.to(self._dense.dtype)).to(right.dtype)
-        for matrix, transpose in self._sparse:
-            right = _ConstantProduct.apply(matrix, transpose, right)
-        return right
-
-
-class Features:
-    """A matrix of node features, which multiplies trainable weights, perhaps after dropout.
-
-    Parameters
-    ----------
-    matrix : sparse or dense array of shape (n_nodes, n_features)
-    device, dtype
-        As for `Constant`.
-
-    Examples
-    --------
-    >>> (Features(sp.csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
-    [[20.0]]
-    """
-
-    def __init__(
-        self, matrix: Matrix, device: torch.device | None = None, dtype: torch.dtype = torch.float32
-    ) -> None:
-        self._sparse: tuple[_CSR, _CSR] | None = None
-        if isinstance(matrix, np.ndarray):
-            self._values = torch.tensor(matrix, dtype=dtype, device=device)
-        else:
-            self._sparse = _to_csr(matrix, device), _transposed_positions(matrix, device)
-            self._values = self._sparse[0].values
-
-    def thinned(self, rate: float, generator: torch.Generator) -> Self:
-        """Return the features with each entry set to zero with probability `rate`."""
-        thinned = copy.copy(self)
-        thinned._values = self._values * keep_mask(self._values.shape, rate, generator)
-        return thinned
-
-    def __matmul__(self, weights: Tensor) -> Tensor:
-        """Return the product with `weights`, in the dtype of `weights`."""
-        if self._sparse is None:
-            return product(self._values, weights.to(self._values.dtype)).to(weights.dtype)
-        matrix, transposed_positions = self._sparse
-        transpose = transposed_positions.picking(self._values)
-        result = _ConstantProduct.apply(matrix._replace(values=self._values), transpose, weights)
-        return cast(Tensor, result)
-
-
-class _CSR(NamedTuple):
-    """The three arrays of a matrix in compressed sparse row format."""
-
-    offsets: Tensor
-    cols: Tensor
-    values: Tensor
-
-    def times(self, dense: Tensor) -> Tensor:
-        """Return the product with `dense`, without a gradient."""
-        return csr_product(offsets=self.offsets, cols=self.cols, values=self.values, dense=dense)
-
-    def picking(self, values: Tensor) -> "_CSR":
-        """Return this matrix of positions, with each replaced by the value at that position."""
-        return self._replace(values=values.index_select(0, self.values))
-
-
-def _to_csr(matrix: Matrix, device: torch.device | None) -> _CSR:
-    csr = sp.csr_array(matrix, dtype=np.float32)
-    return _CSR(
-        offsets=_index_tensor(csr.indptr, device),
-        cols=_index_tensor(csr.indices, device),
-        values=torch.tensor(csr.data, device=device),
-    )
-
-
-def _index_tensor(indices: NDArray[Any], device: torch.device | None) -> Tensor:
-    return torch.as_tensor(indices.astype(np.int64), device=device)
-
-
-def _transposed_positions(matrix: sp.csr_array, device: torch.device | None) -> _CSR:
-    """Return the transposed matrix, whose values are its entries' positions in `matrix`."""
-    positions = np.arange(len(matrix.indices))
-    numbered = sp.csr_array((positions, matrix.indices, matrix.indptr), matrix.shape)
-    # Converting to CSC is a counting sort, which is far faster than argsort.
-    by_column = numbered.tocsc()
-    arrays = by_column.indptr, by_column.indices, by_column.data
-    return _CSR(*(_index_tensor(array, device) for array in arrays))
-
-
 class _PatternProduct(torch.autograd.Function):
     """`Pattern.multiply`, with gradients for both the values and the dense matrix."""
 
@@ -279,7 +149,7 @@ class _PatternProduct(torch.autograd.Function):
         ctx.pattern = pattern
         # Only the values' gradient needs the dense matrix, so otherwise it may be freed early.
         ctx.save_for_backward(values, dense if values.requires_grad else None)
-        return _CSR(pattern.offsets, pattern.cols, values).times(dense)
+        return CSR(pattern.offsets, pattern.cols, values).times(dense)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor | None, Tensor | None]:
@@ -290,21 +160,8 @@ class _PatternProduct(torch.autograd.Function):
         if needs_values:
             grad_values = pattern.sampled_product(grad, dense)
         if needs_dense:
-            grad_dense = _CSR(pattern.offsets, pattern.cols, pattern.transpose(values)).times(grad)
+            grad_dense = CSR(pattern.offsets, pattern.cols, pattern.transpose(values)).times(grad)
         return None, grad_values, grad_dense
-
-
-class _ConstantProduct(torch.autograd.Function):
-    """The product with one sparse factor of a `Constant`."""
-
-    @staticmethod
-    def forward(ctx: Any, matrix: _CSR, transpose: _CSR, dense: Tensor) -> Tensor:
-        ctx.transpose = transpose
-        return matrix.times(dense)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, ctx.transpose.times(grad)
 
 
 class _PairProducts(torch.autograd.Function):
@@ -320,7 +177,7 @@ class _PairProducts(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
         pairs = ctx.pairs
         left, right = ctx.saved_tensors
-        grad_left = _CSR(pairs.offsets, pairs.cols, grad).times(right)
+        grad_left = CSR(pairs.offsets, pairs.cols, grad).times(right)
         return None, grad_left, pairs._transposed_positions.picking(grad).times(left)
 
 
@@ -337,7 +194,7 @@ class _InnerProducts(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         pattern = ctx.pattern
         (embedding,) = ctx.saved_tensors
-        symmetrised = _CSR(pattern.offsets, pattern.cols, grad + pattern.transpose(grad))
+        symmetrised = CSR(pattern.offsets, pattern.cols, grad + pattern.transpose(grad))
         return None, symmetrised.times(embedding)
 
 
