@@ -70,6 +70,7 @@ data = _together(
     _column_option("weight", "The edges' weights, or none."),
     _column_option("label", "The known classes, or none."),
     _column_option("relation", "The edges' relations, or none."),
+    _column_option("name", "What reports call each node, or none."),
     click.option(
         "--two-mode",
         metavar="source|target|both|no",

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
 from graphclust.core.graph import Graph, Labels
+from graphclust.data.encoders import Encoder
 from graphclust.data.ids import PLAIN_INTEGER
 from graphclust.data.raw_graph import ColumnRole, RelationWeight, Sides
 from graphclust.data.tables.values import as_text, to_column
@@ -47,6 +49,11 @@ class Dataset:
         The id of the node in each row of the graph.
     labels : ndarray of shape (n_nodes,) or None
         Each node's class, numbered from 0, or -1 if it has none. None if no node has a label.
+    names : pyarrow.Array or None
+        What reports call each node: its name, its title or the start of its text. It is null for a
+        node that has none, and None if no column holds any.
+    encoders : list
+        What turned each column of a node table into features, in the order of the features.
     class_names : list of str
         What each class was called in the input, in the order of their numbers.
     origin : dict or None
@@ -96,6 +103,8 @@ class Dataset:
         self.origin: dict[str, Any] | None = None
         self.options: dict[str, Any] = {}
         self.files: list[Path] = []
+        self.names: pa.Array | None = None
+        self.encoders: list[Encoder] = []
         self.roles: list[ColumnRole] = []
         self.notes: list[str] = []
         self.relations: list[RelationWeight] = []

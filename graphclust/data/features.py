@@ -3,6 +3,7 @@
 Here ``final_index[i]`` is the row that node i of the raw graph has in the dataset.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +11,16 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.graph import SPARSE_BELOW, Column
+from graphclust.data.encoders import Encoder, NumberEncoder
 from graphclust.data.featurising import EncodedColumn, encode_column
-from graphclust.data.files import errors_naming
+from graphclust.data.files import FileError, errors_naming
 from graphclust.data.limits import check_limit
 from graphclust.data.matching import MatchedData
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import ColumnRole, RawGraph
 from graphclust.data.tables import Table
 from graphclust.data.tables.numeric import NumberReader
+from graphclust.data.tables.table import MAX_NAMES_OFFERED
 from graphclust.errors import InputError
 
 
@@ -35,11 +38,11 @@ def features_from_table(
     non_feature_roles: dict[str, str],
     graph: RawGraph,
     options: Options,
-) -> tuple[Any, list[Column] | None]:
+) -> tuple[Any, list[Column] | None, list[Encoder]]:
     """Encode the columns of a node table, and record each one's role in `graph`.
 
-    Returns the matrix and a description of each feature, or two Nones if no column is of use.
-    The columns in `non_feature_roles` are left out.
+    Returns the matrix, a description of each feature, and the fitted encoders. The first two are
+    None if no column is of use. The columns in `non_feature_roles` are left out.
     """
     table: Table = source.content
     n_nodes = len(final_index)
@@ -52,6 +55,7 @@ def features_from_table(
 
     entries: list[_Entries] = []
     columns: list[Column] = []
+    encoders: list[Encoder] = []
     for name in table.names:
         if name in read_as_labels:
             continue
@@ -66,11 +70,39 @@ def features_from_table(
         if encoded.note:
             graph.notes.append(f"{table.name}, column {name!r}: {encoded.note}")
         if encoded.values is not None:
-            entries.append(_non_zero_entries(encoded.values, node_of_row, n_nodes))
+            entries.append(
+                _non_zero_entries(encoded.values, encoded.encoders[0], node_of_row, n_nodes)
+            )
             columns += encoded.columns
+            encoders += encoded.encoders
     if not entries:
-        return None, None
-    return _stack_features(entries, n_nodes), columns
+        return None, None, []
+    return _stack_features(entries, n_nodes), columns, encoders
+
+
+def features_as_fitted(
+    source: MatchedData,
+    final_index: NDArray[np.int32],
+    encoders: Sequence[Encoder],
+    options: Options,
+) -> Any:
+    """Encode a node table with the `encoders` of an earlier one. Other columns are left out."""
+    table: Table = source.content
+    names = {encoder.column: table.find(encoder.column) for encoder in encoders}
+    missing = [repr(column) for column, name in names.items() if name is None]
+    if missing:
+        raise FileError(
+            f"{table.name}: the model was fitted on columns that it does not have: "
+            f"{', '.join(missing[:MAX_NAMES_OFFERED])}."
+        )
+    node_of_row = final_index[source.node_of_row]
+    number_reader = NumberReader(table, options.decimal)
+    entries = []
+    for encoder in encoders:
+        with errors_naming(table.name):
+            values = encoder.encode(table, table.require(encoder.column), number_reader)
+        entries.append(_non_zero_entries(values, encoder, node_of_row, len(final_index)))
+    return _stack_features(entries, len(final_index))
 
 
 def features_from_matrix(source: MatchedData, final_index: NDArray[np.int32]) -> Any:
@@ -92,18 +124,16 @@ def features_from_matrix(source: MatchedData, final_index: NDArray[np.int32]) ->
         return row_to_node @ matrix
 
 
-def _non_zero_entries(values: Any, node_of_row: NDArray[np.int32], n_nodes: int) -> _Entries:
+def _non_zero_entries(
+    values: Any, encoder: Encoder, node_of_row: NDArray[np.int32], n_nodes: int
+) -> _Entries:
     """List the entries of an encoded column by node, filling in the numbers that are missing."""
-    if sp.issparse(values):
+    if not isinstance(encoder, NumberEncoder):
         return _Entries(values.data, node_of_row[values.indices], np.diff(values.indptr))
 
-    # A missing number takes the column's mean. For a standardised column that is 0, and a column
-    # of mostly zeros takes 0 so as to stay sparse. That leaves a 0-or-1 column of mostly ones.
     is_known = ~np.isnan(values)
-    known = values[is_known]
-    is_mostly_ones = known.min() == 0 and np.median(known) > 0
-    by_node = np.full(n_nodes, known.mean() if is_mostly_ones else 0, np.float32)
-    by_node[node_of_row[is_known]] = known
+    by_node = np.full(n_nodes, encoder.missing, np.float32)
+    by_node[node_of_row[is_known]] = values[is_known]
     nodes = np.flatnonzero(by_node)
     return _Entries(by_node[nodes], nodes, np.array([len(nodes)]))
 

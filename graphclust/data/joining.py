@@ -1,5 +1,6 @@
 """Joining a raw graph with its features and labels into a `Dataset`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,13 @@ from graphclust.core.graph import Graph
 from graphclust.core.neighbour_graph import nearest_neighbour_graph
 from graphclust.data.dataset import Dataset, number_classes
 from graphclust.data.edges import merge_edges
-from graphclust.data.features import features_from_matrix, features_from_table
+from graphclust.data.encoders import Encoder
+from graphclust.data.features import features_as_fitted, features_from_matrix, features_from_table
 from graphclust.data.files import FileError, errors_naming
 from graphclust.data.ids import PLAIN_INTEGER, argsort_ids
 from graphclust.data.labels import find_labels, labels_in_node_order
 from graphclust.data.matching import MatchedData, match_rows
+from graphclust.data.node_names import find_node_names
 from graphclust.data.node_table import prepare_node_table
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData, RawGraph, RelationWeight
@@ -30,7 +33,11 @@ from graphclust.errors import InputError, unknown
 
 
 def build_dataset(
-    raw: RawGraph | None, features: NodeData | None, labels: NodeData | None, options: Options
+    raw: RawGraph | None,
+    features: NodeData | None,
+    labels: NodeData | None,
+    options: Options,
+    fitted: Sequence[Encoder] | None = None,
 ) -> Dataset:
     """Join a graph with its features and labels.
 
@@ -42,6 +49,8 @@ def build_dataset(
     features, labels : NodeData or None
         They take the place of any that came with the graph.
     options : Options
+    fitted : sequence of Encoder, optional
+        A model's encoders, to use in place of new ones. No edges are then made from the features.
     """
     if raw is None:
         assert features is not None
@@ -78,21 +87,27 @@ def build_dataset(
     _check_requested_columns_exist(options, raw, tables)
     values = None
     columns = None
+    encoders: list[Encoder] = []
     if feature_matrix is not None:
         values = features_from_matrix(feature_matrix, final_index)
+    elif tables and fitted:
+        values = features_as_fitted(tables[0], final_index, fitted, options)
+        encoders = list(fitted)
     elif tables:
         row_classes = None
         if numbered_classes is not None:
             row_classes = numbered_classes[final_index[tables[0].node_of_row]]
         left_out = roles_of_non_features(tables[0], row_classes, label_column, raw, options)
-        values, columns = features_from_table(tables[0], final_index, left_out, raw, options)
+        values, columns, encoders = features_from_table(
+            tables[0], final_index, left_out, raw, options
+        )
     if options.text_model and not any(role.role.startswith("text") for role in raw.roles):
         raise InputError("--text-model needs a column of text. Name one with --kind NAME=text.")
 
     relations: list[RelationWeight] = []
     with errors_naming(raw.name):
         _reorder_nodes(raw, order, final_index)
-        if raw.needs_edges:
+        if raw.needs_edges and fitted is None:
             adjacency = _adjacency_from_features(raw, values, options)
         else:
             if raw.relations is not None and options.relation_column != "none":
@@ -101,6 +116,8 @@ def build_dataset(
     with errors_naming(raw.name if feature_matrix is None else feature_matrix.name):
         graph = Graph(adjacency, values, columns)
     dataset = Dataset(graph, labels=classes, ids=_ids_for_user(raw))
+    dataset.encoders = encoders
+    dataset.names = find_node_names(tables, final_index, raw.roles, options.name_column)
     dataset.roles = raw.roles
     dataset.notes = raw.notes
     dataset.relations = relations

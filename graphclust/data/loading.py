@@ -2,18 +2,20 @@
 
 import os
 import re
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from graphclust.data.dataset import Dataset
+from graphclust.data.encoders import Encoder
 from graphclust.data.files import File
 from graphclust.data.formats import read_graph, read_node_data
 from graphclust.data.formats.in_memory import as_dataset, to_node_data, to_raw_graph
 from graphclust.data.joining import build_dataset
 from graphclust.data.limits import check_limit
 from graphclust.data.locating import absolute_name, locate, paths_read
+from graphclust.data.naming import dataset_name
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData
 from graphclust.data.synthetic import generate
@@ -76,6 +78,8 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
         The column of true classes, or ``"none"`` to take no column for them.
     relation_column : str, optional
         The column that says which relation each edge is of, or ``"none"`` to stack them all.
+    name_column : str, optional
+        The column of a node table by which reports call the nodes, or ``"none"`` for their ids.
     two_mode : {"source", "target", "both", "no"}, optional
         Says that the two ends of an edge, or a matrix's rows and columns, are different kinds of
         thing, and which of them results are to cover. ``"no"`` says that they are the same kind.
@@ -130,7 +134,17 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
     >>> dataset.notes
     ['the features: no row for 1 node']
     """
-    reading = Options.parse(options)
+    return load_with(Options.parse(options), data, features, labels)
+
+
+def load_with(
+    reading: Options,
+    data: Any,
+    features: Any = None,
+    labels: Any = None,
+    fitted: Sequence[Encoder] | None = None,
+) -> Dataset:
+    """Do what `load` does. A node table is encoded by `fitted`, if a model's encoders are given."""
     if data is None and features is None:
         data = "demo"
     data_alone = features is None and labels is None and not reading.given()
@@ -153,7 +167,7 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
         data = _generate_demo(demo["n_nodes"])
     dataset = as_dataset(data) if data_alone else None
     if dataset is None:
-        dataset = _read_and_join(data, features, labels, files, reading)
+        dataset = _read_and_join(data, features, labels, files, reading, fitted)
 
     can_be_reloaded = all(value is None or name in origin for name, value in arguments.items())
     dataset.origin = origin if can_be_reloaded else None
@@ -161,7 +175,7 @@ def load(data: Any = None, features: Any = None, labels: Any = None, **options: 
     dataset.files = [path for file in files.values() for path in paths_read(file)]
     main_source = origin.get("features" if data is None else "data")
     if main_source:
-        dataset.name = File(Path(main_source)).uncompressed_name.stem
+        dataset.name = dataset_name(main_source)
     return dataset
 
 
@@ -174,7 +188,12 @@ def _generate_demo(n_nodes: str | None) -> Dataset:
 
 
 def _read_and_join(
-    data: Any, features: Any, labels: Any, files: dict[str, File], options: Options
+    data: Any,
+    features: Any,
+    labels: Any,
+    files: dict[str, File],
+    options: Options,
+    fitted: Sequence[Encoder] | None,
 ) -> Dataset:
     """Read each of `load`'s arguments, from its entry in `files` if it has one, and join them."""
     graph = None
@@ -189,7 +208,7 @@ def _read_and_join(
     label_data = _node_data("labels", labels, files.get("labels"), options)
     # Arrow keeps the memory of the cells that it has freed, and building the graph needs it.
     pa.default_memory_pool().release_unused()
-    return build_dataset(graph, feature_data, label_data, options)
+    return build_dataset(graph, feature_data, label_data, options, fitted)
 
 
 def _node_data(argument: str, value: Any, file: File | None, options: Options) -> NodeData | None:

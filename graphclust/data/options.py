@@ -29,6 +29,7 @@ class Options:
     weight_column: str | None = None
     label_column: str | None = None
     relation_column: str | None = None
+    name_column: str | None = None
     two_mode: TwoMode | None = None
     negative_weights: Literal["drop", "abs"] | None = None
     first_id: int | None = None

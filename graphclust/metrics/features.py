@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 
 from graphclust.core.graph import Matrix, dense
+from graphclust.core.words import word_columns
 
 type Numbers = NDArray[np.floating[Any]]
 
@@ -38,16 +38,6 @@ class SplitFeatures(NamedTuple):
 
     words: Matrix
     numbers: Numbers
-
-
-def word_columns(features: Matrix) -> NDArray[np.bool_]:
-    """Find the columns that act like words: never negative, and either binary or mostly zero."""
-    lowest = sp.coo_array(features.min(axis=0)).toarray()
-    highest = sp.coo_array(features.max(axis=0)).toarray()
-    nonzeros = (features != 0).sum(axis=0)
-    binary = np.isclose(features.sum(axis=0, dtype=float), nonzeros * highest, rtol=1e-5, atol=0)
-    mostly_zero = 2 * nonzeros <= features.shape[0]
-    return np.asarray((lowest >= 0) & (binary | mostly_zero))
 
 
 def split_features(features: Matrix) -> SplitFeatures:

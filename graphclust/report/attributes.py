@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Column, Graph, Matrix
-from graphclust.metrics.features import word_columns
+from graphclust.core.words import word_columns
 
 # Judgements of what a reader takes in at a glance.
 ATTRIBUTES_PER_CLUSTER = 6

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphclust.core.graph import Graph, dense
-from graphclust.metrics.features import Numbers, standardised, word_columns
+from graphclust.core.words import word_columns
+from graphclust.metrics.features import Numbers, standardised
 from graphclust.selection.tables import without_neighbour_edges
 
 # A larger graph is sampled, to save time. Chance does better on fewer nodes, so the sample errs on

@@ -17,13 +17,12 @@ from graphclust.data import Dataset
 from graphclust.errors import InputError, counted
 from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.results.run_json import run_json
+from graphclust.experiments.results.run_report import RunReport
 from graphclust.experiments.results.spread import sample_deviation
 from graphclust.experiments.results.stability import Stability
 from graphclust.experiments.setup.cluster_count import count_labelled
 from graphclust.experiments.setup.previous import CHANGES, Previous
 from graphclust.metrics import blank_nodes
-from graphclust.report.clusters import as_sheets, describe_clusters
-from graphclust.report.map_points import sample_points
 from graphclust.selection import Count, no_structure_caution
 
 # Probabilities are float32, which holds about this many decimal digits.
@@ -31,8 +30,6 @@ CONFIDENCE_DECIMALS = 6
 # A sparse matrix is made into a table of at most this many values, which is 512 MB of float32. It
 # is a judgement: writing the table takes several times that memory.
 MAX_TABLE_VALUES = 2**27
-
-USED_LABELS_NOTE = "The setting was chosen with the true labels, which flatters its scores."
 
 
 @dataclass(frozen=True)
@@ -196,8 +193,8 @@ class RunResult:
         and for every node of a graph with no more structure than chance.
         """
         frame = self.dataset.node_frame().assign(cluster=self.labels)
-        if self._confidence is not None:
-            frame["confidence"] = self._confidence[: len(frame)]
+        if self.confidence is not None:
+            frame["confidence"] = self.confidence[: len(frame)]
         return frame
 
     def changes(self) -> pd.DataFrame:
@@ -212,11 +209,11 @@ class RunResult:
 
         If stability was measured, the column ``stability`` has each cluster's figure.
         """
-        return as_sheets(self._cluster_descriptions)["summary"]
+        return self.report.sheets()["summary"]
 
     def sheets(self) -> dict[str, pd.DataFrame]:
         """Return the tables that follow the assignments in an Excel workbook, by sheet name."""
-        sheets = as_sheets(self._cluster_descriptions)
+        sheets = self.report.sheets()
         if self.previous is not None:
             sheets["changes"] = self.changes()
         if self.stability is not None:
@@ -227,11 +224,7 @@ class RunResult:
 
     def account(self) -> dict[str, Any]:
         """Return the contents of the HTML report, as data that JSON can hold."""
-        return {
-            "title": f"{self.method} on {self.dataset.name}",
-            "score_version": self.score_version,
-            "run": self._report_section,
-        }
+        return self.report.account()
 
     def embedding(self) -> pd.DataFrame:
         """Return the nodes' embedding, in the columns ``node``, ``dim_0``, ``dim_1`` and so on."""
@@ -300,7 +293,12 @@ class RunResult:
         )
 
     @cached_property
-    def _confidence(self) -> NDArray[np.float64] | None:
+    def report(self) -> RunReport:
+        """What the report and the workbook say about the clusters."""
+        return RunReport(self)
+
+    @cached_property
+    def confidence(self) -> NDArray[np.float64] | None:
         """The confidence in each node's cluster, or None if the method has no probabilities."""
         probabilities = getattr(self.estimator, "probabilities_", None)
         if probabilities is None:
@@ -320,42 +318,6 @@ class RunResult:
         if self.previous is None:
             raise InputError("There was no previous run to compare with.")
         return self.previous.compare(self.dataset.ids[: self.dataset.n_wanted], self.labels)
-
-    @cached_property
-    def _cluster_descriptions(self) -> dict[str, Any]:
-        """What sets each cluster apart, which the report and the workbook share."""
-        stability = None
-        if self.stability is not None:
-            stability = self.stability.clusters.set_index("cluster")["stability"].to_dict()
-        return describe_clusters(self.dataset, self.all_labels, self._confidence, stability)
-
-    @cached_property
-    def _report_section(self) -> dict[str, Any]:
-        """The part of an account that describes one run. A study's account has it too."""
-        best_seed = self.estimator.random_state
-        if len(self.fits) > 1:
-            seeds = counted(len(self.fits), "seed")
-            about_seeds = f"Scores are means of {seeds}; the clusters are from seed {best_seed}."
-        else:
-            about_seeds = f"Seed {best_seed}."
-        if self.used_labels:
-            about_seeds += f" {USED_LABELS_NOTE}"
-        embedding = getattr(self.estimator, "embedding_", None)
-        return {
-            "about": f"{self.dataset}. {about_seeds}",
-            "metrics": self.metrics,
-            "label_coverage": self.describe_label_coverage(),
-            "params": self.params,
-            "explanation": self.explanation,
-            "cautions": self.cautions,
-            "alternatives": self.describe_alternatives(),
-            "stability_of_k": None if self.stability is None else self.stability.describe_k(),
-            "count": None if self.count is None else self.count.to_dict(),
-            "count_lines": None if self.count is None else self.count.lines(),
-            "changes": self.change_counts,
-            "sample": sample_points(self.dataset.graph, self.all_labels, embedding),
-            **self._cluster_descriptions,
-        }
 
     def _fitted_attribute(self, name: str) -> Any:
         """Return the estimator's attribute such as ``embedding_``, or refuse if it has none."""
