@@ -121,6 +121,18 @@ class Dataset:
         return None if self.labels is None else int(self.labels.max()) + 1
 
     @property
+    def source(self) -> str:
+        """The path or the name that the graph was loaded from, or else ``"memory"``."""
+        origin = self.origin or {}
+        return str(origin.get("data", origin.get("features", "memory")))
+
+    @property
+    def has_integer_ids(self) -> bool:
+        """Whether results give the ids as integers."""
+        ids = self.ids if self.sides is None else self.node_frame()["node"]
+        return ids.dtype.kind in "iu"
+
+    @property
     def n_wanted(self) -> int:
         """The number of nodes that results cover: all, or the first ones, which are one side."""
         if self.sides is None or self.sides.wanted == "both":

@@ -1,5 +1,6 @@
 """Reading and writing the runs of an MLflow experiment. An update applied twice does no harm."""
 
+import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,7 +20,7 @@ with importing_mlflow():
 #            id, and the store may be unreachable when the run starts.
 #   time     When the update was made, in milliseconds.
 #   start    Creates the run: its `name`, its `tags`, its `parent`'s key or None, and its
-#            `dataset` (a `name` and a `digest`) or False.
+#            `dataset` (a `name`, a `digest`, and perhaps a `source` and a `size`) or False.
 #   metrics  A list of (name, value, time, step).
 #   params   Text by name.
 #   tags     Text by name.
@@ -38,6 +39,12 @@ def now_in_milliseconds() -> int:
 def is_permanent(error: Exception) -> bool:
     """Return whether the store refused a request, as for a deleted run, so no retry can work."""
     return isinstance(error, MlflowException) and error.error_code in _PERMANENT_ERROR_CODES
+
+
+def _profile(size: str) -> str:
+    """Describe a dataset, whose `size` is a JSON object of counts. The UI shows `num_rows`."""
+    counts = json.loads(size)
+    return json.dumps({"num_rows": counts["nodes"], **counts})
 
 
 class ExperimentClient:
@@ -80,7 +87,17 @@ class ExperimentClient:
     def read_artifact(self, run_id: str, name: str) -> bytes:
         """Return the contents of a run's artifact."""
         with TemporaryDirectory() as folder:
-            return Path(self._client.download_artifacts(run_id, name, folder)).read_bytes()
+            return self.download_artifact(run_id, name, Path(folder)).read_bytes()
+
+    @calling_mlflow()
+    def download_artifact(self, run_id: str, name: str, folder: Path) -> Path:
+        """Copy a run's artifact, which may be a folder, into `folder`. Return the copy's path."""
+        return Path(self._client.download_artifacts(run_id, name, str(folder)))
+
+    @calling_mlflow()
+    def list_artifacts(self, run_id: str) -> list[str]:
+        """Return the names of a run's artifacts."""
+        return [artifact.path for artifact in self._client.list_artifacts(run_id)]
 
     @calling_mlflow()
     def tag_experiment(self, name: str, value: str) -> None:
@@ -131,9 +148,16 @@ class ExperimentClient:
         self.run_ids[key] = run.info.run_id
 
     def _log_dataset(self, run_id: str, dataset: Mapping[str, str]) -> None:
-        """Fill the UI's Dataset column. MLflow requires a source, so it is given an empty one."""
+        """Fill the UI's Dataset column. Data that is in no file has the source type "code"."""
+        source = dataset.get("source") or ""
+        size = dataset.get("size")
+        is_file = Path(source).is_absolute()
         entity = Dataset(
-            dataset["name"], dataset["digest"], source_type="code", source='{"tags": {}}'
+            dataset["name"],
+            dataset["digest"],
+            source_type="local" if is_file else "code",
+            source=json.dumps({"uri": source} if is_file else {"tags": {"source": source}}),
+            profile=None if size is None else _profile(size),
         )
         self._client.log_inputs(run_id, [DatasetInput(entity)])
 

@@ -4,12 +4,14 @@ import io
 import re
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from graphclust.errors import unknown
+from graphclust.errors import InputError, unknown
 from graphclust.system.storage import state_folder
 from graphclust.tracking.delivery import ExperimentClient, RunRecord, now_in_milliseconds
 from graphclust.tracking.outbox import Outboxes
@@ -89,7 +91,7 @@ class MlflowTracker(Tracker):
         return [self._as_stored_run(run) for run in reversed(self.client.search(query))]
 
     def lookup(self, name: str) -> StoredRun:
-        """Return the run with that id, or else the latest with that name."""
+        """Return the run with that id, or else the latest with that name, if all had one dataset."""
         runs = []
         if _RUN_ID.fullmatch(name):
             runs = self.client.search_latest(f"attributes.run_id = '{name}'", MAX_RUNS_EXAMINED)
@@ -101,7 +103,15 @@ class MlflowTracker(Tracker):
             raise unknown("run", name, {run.info.run_name for run in recent}, "Or give a run's id.")
         # A later run that left nothing to report on must not hide an earlier one that did.
         reportable = [run for run in runs if "account_version" in run.data.tags]
-        return self._as_stored_run(reportable[0] if reportable else runs[0])
+        matches = [self._as_stored_run(run) for run in reportable or runs]
+        _check_on_same_data(name, matches)
+        return matches[0]
+
+    def history(self, kinds: Sequence[str]) -> list[StoredRun]:
+        """Return the runs of these kinds, newest first."""
+        runs = [run for kind in kinds for run in self.client.search(f"tags.kind = '{kind}'")]
+        runs.sort(key=lambda run: run.info.start_time, reverse=True)
+        return [self._as_stored_run(run) for run in runs]
 
     def attach(self, run: StoredRun, name: str, write: Callable[[Path], object]) -> None:
         """Record the file that `write` makes as an artifact of an earlier run."""
@@ -124,7 +134,17 @@ class MlflowTracker(Tracker):
         def open_artifact(name: str) -> io.BytesIO:
             return io.BytesIO(self.client.read_artifact(run.info.run_id, name))
 
-        return StoredRun(run.info.run_id, run.data.tags, run.data.metrics, open_artifact)
+        return StoredRun(
+            id=run.info.run_id,
+            tags=run.data.tags,
+            metrics=run.data.metrics,
+            open=open_artifact,
+            name=run.info.run_name,
+            params=run.data.params,
+            started=datetime.fromtimestamp(run.info.start_time / 1000).astimezone(),
+            artifacts=partial(self.client.list_artifacts, run.info.run_id),
+            download=partial(self.client.download_artifact, run.info.run_id),
+        )
 
 
 class MlflowRun(Run):
@@ -237,6 +257,8 @@ class MlflowRun(Run):
             start["dataset"] = {
                 "name": tags["dataset"][:MAX_DATASET_NAME_LENGTH],
                 "digest": tags["dataset_fingerprint"],
+                "source": tags.get("dataset_source"),
+                "size": tags.get("dataset_size"),
             }
         self._send(start=start, params=_as_text(params))
 
@@ -270,6 +292,22 @@ class MlflowRun(Run):
         self._buffered_metrics = []
         self._buffered_tags = {}
         self._last_flush = time.monotonic()
+
+
+def _check_on_same_data(name: str, runs: Sequence[StoredRun]) -> None:
+    """Refuse a name whose `runs`, newest first, are on different data, and offer one of each."""
+    latest_by_data: dict[str | None, StoredRun] = {}
+    for run in runs:
+        latest_by_data.setdefault(run.tags.get("dataset_fingerprint"), run)
+    if len(latest_by_data) == 1:
+        return
+    choices = [
+        f"  {run.id}  {run.started:%Y-%m-%d %H:%M}  "
+        + run.tags.get("dataset_source", run.tags.get("dataset", ""))
+        for run in list(latest_by_data.values())[:MAX_NAMES_SUGGESTED]
+    ]
+    advice = f"Runs on different data are called {name!r}. Give the id of the one that you mean:"
+    raise InputError("\n".join([advice, *choices]))
 
 
 def _outbox_root(settings: Settings) -> Path:

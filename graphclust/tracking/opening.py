@@ -1,5 +1,6 @@
 """Opening a tracker. MLflow is slow to import, so that waits until there is something to track."""
 
+from graphclust.errors import InputError
 from graphclust.tracking.runs import Tracker
 from graphclust.tracking.settings import Settings, find_settings
 
@@ -11,6 +12,13 @@ def open_tracker(settings: Settings | None) -> Tracker:
     from graphclust.tracking.mlflow_runs import MlflowTracker
 
     return MlflowTracker(settings)
+
+
+def open_existing(settings: Settings, wanted: str) -> Tracker:
+    """Open a store to look for the run `wanted`. Opening one that is not there would create it."""
+    if settings.database and not settings.database.exists():
+        raise InputError(f"There is no store at {settings.shown}, so no run called {wanted!r}.")
+    return open_tracker(settings)
 
 
 def sync(*, tracking_uri: str | None = None) -> None:

@@ -6,7 +6,7 @@ the command lives. It holds:
 - ``KEY.open``, an empty marker for each run that has started and not ended;
 - ``NUMBER.json`` for each update that is waiting, with the keys ``version``, ``update`` and
   ``file``;
-- ``NUMBER/FILE``, the artifact that goes with that update, if there is one.
+- ``NUMBER/FILE``, the file or folder that goes with that update as its artifact, if any.
 
 The next command that finds the folder unlocked delivers the updates and closes the marked runs.
 """
@@ -107,7 +107,10 @@ class Outbox:
             artifact_name = artifact.name
             artifact_folder = path.with_suffix("")
             make_folder(artifact_folder)
-            replace_file(artifact_folder / artifact_name, partial(shutil.copyfile, artifact))
+            if artifact.is_dir():
+                shutil.copytree(artifact, artifact_folder / artifact_name, dirs_exist_ok=True)
+            else:
+                replace_file(artifact_folder / artifact_name, partial(shutil.copyfile, artifact))
         entry = {"version": FORMAT_VERSION, "update": update, "file": artifact_name}
         replace_bytes(path, json.dumps(entry).encode())
         self._waiting.append(path)

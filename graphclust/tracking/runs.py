@@ -7,7 +7,8 @@ The classes here record nothing, and serve as they are when tracking is off. The
 import hashlib
 import json
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from types import TracebackType
 from typing import Any, BinaryIO, Literal, NamedTuple, Self
@@ -52,7 +53,7 @@ class Run:
         """Give the run another name."""
 
     def save(self, name: str, write: Callable[[Path], object]) -> None:
-        """Record the file that ``write(path)`` makes as the artifact `name`.
+        """Record the file or folder that ``write(path)`` makes as the artifact `name`.
 
         `write` is not called when tracking is off, so an artifact then costs nothing.
         """
@@ -89,12 +90,25 @@ class StoredRun(NamedTuple):
         The last value of each metric.
     open : callable
         Takes the name of an artifact, and returns it as a binary file.
+    name : str
+    params : mapping
+    started : datetime
+    artifacts : callable
+        Returns the names of the run's artifacts.
+    download : callable
+        Takes the name of an artifact and a folder, copies the one into the other, and returns the
+        copy's path.
     """
 
     id: str
     tags: Mapping[str, str]
     metrics: Mapping[str, float]
     open: Callable[[str], BinaryIO]
+    name: str
+    params: Mapping[str, str]
+    started: datetime
+    artifacts: Callable[[], list[str]]
+    download: Callable[[str, Path], Path]
 
 
 class Tracker:
@@ -124,8 +138,15 @@ class Tracker:
         return []
 
     def lookup(self, name: str) -> StoredRun:
-        """Return the run with that id, or else the latest with that name."""
+        """Return the run with that id, or else the latest with that name.
+
+        A name is refused if it belongs to runs on different data.
+        """
         raise NotImplementedError
+
+    def history(self, kinds: Sequence[str]) -> list[StoredRun]:
+        """Return the runs whose tag ``kind`` is one of the plain words `kinds`, newest first."""
+        return []
 
     def attach(self, run: StoredRun, name: str, write: Callable[[Path], object]) -> None:
         """Record the file that ``write(path)`` makes as an artifact of an earlier run."""

@@ -68,6 +68,10 @@ class RunResult:
         The earlier clusters whose numbers were kept, if `run` was given any.
     stability : Stability or None
         How well the clusters and k recur on resampled data, if `run` was asked to measure that.
+    name : str
+        What the history of runs knows this one by.
+    deeper_levels : tuple of ndarray
+        For each level below the first, each node's number within its cluster of the level above.
 
     Examples
     --------
@@ -92,6 +96,8 @@ class RunResult:
     count: Count | None = field(default=None, repr=False)
     previous: Previous | None = field(default=None, repr=False)
     stability: Stability | None = field(default=None, repr=False)
+    name: str = ""
+    deeper_levels: tuple[Labels, ...] = field(default=(), repr=False)
 
     @property
     def labels(self) -> Labels:

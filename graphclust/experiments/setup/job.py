@@ -1,5 +1,6 @@
 """A job: a method with its parameters, paired with a dataset."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -185,11 +186,16 @@ class Job:
 
     def tags(self, kind: str, **more: Any) -> dict[str, Any]:
         """Return the MLflow tags for a run of this job, whose `kind` is such as ``run``."""
+        graph = self.dataset.graph
+        size = {"nodes": graph.n_nodes, "edges": graph.n_edges, "features": graph.n_features}
         return {
             "kind": kind,
             "method": self.short_name,
             "dataset": self.dataset.name,
-            "dataset_fingerprint": self.dataset.graph.fingerprint,
+            "dataset_fingerprint": graph.fingerprint,
+            "dataset_source": self.dataset.source,
+            "dataset_size": json.dumps(size),
+            "integer_ids": self.dataset.has_integer_ids,
             "k_source": self.k_source,
             "score_version": self.score_version,
             "used_labels": self.used_labels,
