@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from graphclust.data.own_outputs import MAIN_SHEET, is_own_output
 from graphclust.errors import InputError
 from graphclust.system.storage import replace_file
 
@@ -22,6 +23,11 @@ from graphclust.system.storage import replace_file
 TABLES = (".csv", ".parquet", ".xlsx")
 # An Excel sheet has 2**20 rows, and the header takes one of them.
 MAX_SHEET_ROWS = 2**20 - 1
+MAX_SHEET_COLUMNS = 2**14
+# Excel counts a cell's text in UTF-16, where a character such as an emoji takes two places.
+MAX_CELL_CHARACTERS = 2**15 - 1
+# A message quotes this much of a text that is too long.
+_CHARACTERS_QUOTED = 30
 
 # A sheet's column is as wide as the longest of its first cells, up to a limit, plus some padding.
 # The widths are in characters, and all three numbers are a matter of appearance.
@@ -46,27 +52,52 @@ def check_output(out: str | os.PathLike[str], suffixes: Sequence[str]) -> Path:
         raise InputError(f"Cannot write {out}: the output must be a {' or '.join(suffixes)} file.")
     if path.is_dir():
         raise InputError(f"Cannot write {out}: it is a folder.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {out}: the folder {path.parent} does not exist.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {out}: the folder {path.parent} is read-only.")
-    return path.resolve()
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {out}: it is a device or a pipe, and not a file.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {out}: it is read-only.")
+    target = path.resolve()
+    folder = target.parent if path.is_symlink() else path.parent
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {out}: the folder {folder} does not exist.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {out}: the folder {folder} is read-only.")
+    # The suffix chooses the format, so a link's own must be kept.
+    return target if target.suffix == path.suffix else path.absolute()
 
 
-def check_contents(path: Path, inputs: Sequence[Path], ids: Iterable[Any], n_rows: int) -> None:
-    """Refuse to overwrite one of the `inputs`, or to write what the format cannot hold.
+def check_replaceable(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse to replace a file that graphclust did not write, unless `overwrite` allows it."""
+    if overwrite or not path.exists():
+        return
+    # An empty file, as from `mktemp`, has nothing to lose.
+    if path.stat().st_size > 0 and not is_own_output(path):
+        raise InputError(
+            f"Cannot write {path}: it exists, and holds something that graphclust did not write. "
+            "Choose another name, or give --overwrite to replace it."
+        )
 
-    The output will hold the node `ids`, in a table of `n_rows` rows.
+
+def check_contents(
+    path: Path, inputs: Sequence[Path], ids: Iterable[Any], n_rows: int, *, overwrite: bool = False
+) -> None:
+    """Refuse to destroy a user's file, or to write what the format cannot hold.
+
+    The output will hold the node `ids`, in a table of `n_rows` rows. `overwrite` is as for
+    `check_replaceable`, but never allows replacing one of the `inputs`.
     """
     suffix = path.suffix.lower()
     if path.exists() and any(path.samefile(input_path) for input_path in inputs):
         raise InputError(f"Cannot write {path}: it is an input. Choose another name.")
-    if suffix == ".xlsx" and n_rows > MAX_SHEET_ROWS:
-        raise InputError(f"Cannot write {path}: {n_rows:,} rows do not fit a sheet. Use .csv.")
+    check_replaceable(path, overwrite=overwrite)
+    if suffix == ".xlsx":
+        _check_sheet_size(path, n_rows)
     if suffix in (".xlsx", ".graphml"):
         for node in map(str, ids):
             if _NOT_IN_XML.search(node):
                 raise InputError(f"Cannot write {path}: it cannot hold the id {node!r}. Use .csv.")
+            if suffix == ".xlsx":
+                _check_id_fits_cell(path, node)
 
 
 def write_table(
@@ -91,7 +122,13 @@ def write_table(
     if suffix == ".parquet":
         replace_file(path, partial(frame.to_parquet, index=False))
     elif suffix == ".xlsx":
-        sheets = {"graphclust": frame.astype(dict.fromkeys(id_columns, str)), **extra_sheets()}
+        sheets = {MAIN_SHEET: frame.astype(dict.fromkeys(id_columns, str)), **extra_sheets()}
+        # Not all of this is known before the fit: an embedding's width, or the ids that have left.
+        for sheet in sheets.values():
+            _check_sheet_size(path, *sheet.shape)
+        for column in id_columns:
+            for node in frame[column]:
+                _check_id_fits_cell(path, str(node))
         replace_file(path, partial(_write_workbook, sheets))
     else:
         text = frame.select_dtypes(exclude="number")
@@ -137,6 +174,33 @@ def _escape_formula(cell: Any) -> Any:
     return cell
 
 
+def _check_sheet_size(path: Path, n_rows: int, n_columns: int = 1) -> None:
+    if n_rows > MAX_SHEET_ROWS:
+        raise InputError(f"Cannot write {path}: {n_rows:,} rows do not fit a sheet. Use .csv.")
+    if n_columns > MAX_SHEET_COLUMNS:
+        raise InputError(
+            f"Cannot write {path}: {n_columns:,} columns do not fit a sheet. Use .csv."
+        )
+
+
+def _check_id_fits_cell(path: Path, node: str) -> None:
+    if _shortened(node) != node:
+        raise InputError(
+            f"Cannot write {path}: the id that begins {node[:_CHARACTERS_QUOTED]!r} is past a "
+            f"cell's limit of {MAX_CELL_CHARACTERS:,} characters. Use .csv."
+        )
+
+
+def _shortened(text: str) -> str:
+    """Return as much of `text` as a cell holds, with an ellipsis if that is not all of it."""
+    bytes_per_place = 2
+    encoded = text.encode("utf-16-le", errors="surrogatepass")
+    if len(encoded) <= bytes_per_place * MAX_CELL_CHARACTERS:
+        return text
+    kept = encoded[: bytes_per_place * (MAX_CELL_CHARACTERS - 1)]
+    return kept.decode("utf-16-le", errors="ignore") + "…"
+
+
 def _write_workbook(frames: Mapping[str, pd.DataFrame], path: Path) -> None:
     """Write each frame as a sheet, with its key for the title."""
     from openpyxl import Workbook
@@ -150,7 +214,7 @@ def _write_workbook(frames: Mapping[str, pd.DataFrame], path: Path) -> None:
             return value
         # The type "s" keeps text that starts with "=" from being a formula, and the format "@"
         # keeps Excel from converting the text when the cell is edited.
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
+        cell = WriteOnlyCell(sheet, _shortened(_NOT_IN_XML.sub(" ", value)))
         cell.data_type = "s"
         cell.number_format = "@"
         return cell

@@ -37,6 +37,7 @@ def bench(
     force: bool = False,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    overwrite: bool = False,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
@@ -81,6 +82,8 @@ def bench(
         Where to write the table: ``.csv``, ``.md`` or ``.tex`` files. A ``.pdf``, ``.png`` or
         ``.svg`` file gets the critical-difference diagram. Any pictures are written beside the
         first file.
+    overwrite : bool
+        Whether `out` may replace a file that graphclust did not write.
     k, objective, gpus, address, trial_timeout, config, track, tracking_uri, quiet : optional
         As for `tune`.
 
@@ -119,7 +122,7 @@ def bench(
         math=math,
         trial_timeout=trial_timeout,
     )
-    outputs = BenchOutputs(out)
+    outputs = BenchOutputs(out, overwrite=overwrite)
     console = Console(quiet)
     entries = plan_entries(request, file_config, console)
     jobs = [entry.job for entry in entries]

@@ -15,6 +15,10 @@ from graphclust.experiments.fit.console import Console
 from graphclust.experiments.setup.config import merge_config
 from graphclust.experiments.setup.loading import load_job
 from graphclust.registry import methods
+from graphclust.system.limits import check_fits_memory
+
+# A judgement. It allows for a row of the table, its entry in the matrix, and a working copy.
+BYTES_PER_NEIGHBOUR = 40
 
 
 def dissimilarity(
@@ -28,6 +32,7 @@ def dissimilarity(
     neighbours: int | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
     quiet: bool = False,
     **read: Any,
 ) -> pd.DataFrame:
@@ -46,6 +51,8 @@ def dissimilarity(
     out : path, optional
         Where to write the result: a ``.csv`` or ``.npy`` file, or with `neighbours` a ``.csv``,
         ``.parquet`` or ``.xlsx`` file.
+    overwrite : bool
+        Whether `out` may replace a file that graphclust did not write.
     **read
         Options for reading the files, as for `load`.
 
@@ -74,9 +81,14 @@ def dissimilarity(
         choices = [summary["name"] for summary in methods() if summary.get("has_dissimilarity")]
         raise InputError(f"{job.name} has no dissimilarity. Choose from: {', '.join(choices)}.")
     ids = job.dataset.ids
+    n_rows = len(ids)
+    if neighbours is not None:
+        n_rows *= min(neighbours, len(ids) - 1)
+        check_fits_memory(
+            f"A table of {n_rows:,} neighbours", BYTES_PER_NEIGHBOUR * n_rows, "Ask for fewer."
+        )
     if path is not None:
-        n_rows = len(ids) * (neighbours or 1)
-        check_contents(path, job.dataset.files, ids, n_rows)
+        check_contents(path, job.dataset.files, ids, n_rows, overwrite=overwrite)
     console.notify(str(job.dataset))
 
     matrix = estimator.dissimilarity(job.dataset.graph, neighbours)

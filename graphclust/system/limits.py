@@ -14,6 +14,8 @@ from pathlib import Path
 import joblib
 import psutil
 
+from graphclust.errors import InputError
+
 MB = 2**20
 GB = 2**30
 # The folder in which Linux shows every cgroup, and the file that lists those of this process.
@@ -50,6 +52,16 @@ def usable_memory() -> float:
     for cgroup in _cgroups("memory"):
         limits.extend(_read_numbers(cgroup, "memory.max", "memory.limit_in_bytes"))
     return float(min(limits))
+
+
+def check_fits_memory(what: str, n_bytes: float, remedy: str) -> None:
+    """Raise an `InputError` that begins with `what` if it needs more than `usable_memory`."""
+    available = usable_memory()
+    if n_bytes > available:
+        raise InputError(
+            f"{what} would need about {n_bytes / GB:,.1f} GB of memory, and "
+            f"{available / GB:,.1f} GB is available. {remedy}"
+        )
 
 
 def _slurm_limit(name: str) -> float:

@@ -23,10 +23,16 @@ _DIAGRAM_SUFFIXES = (".pdf", ".png", ".svg")
 class BenchOutputs:
     """The paths for a bench's files, checked before fitting so that no work is lost to a bad one.
 
-    `out` is the argument of `bench`: one path, several, or None.
+    `out` and `overwrite` are the arguments of `bench`. `out` is one path, several, or None.
     """
 
-    def __init__(self, out: str | PathLike[str] | Sequence[str | PathLike[str]] | None) -> None:
+    def __init__(
+        self,
+        out: str | PathLike[str] | Sequence[str | PathLike[str]] | None,
+        *,
+        overwrite: bool = False,
+    ) -> None:
+        self._overwrite = overwrite
         if out is None:
             out = []
         elif isinstance(out, str | PathLike):
@@ -37,13 +43,13 @@ class BenchOutputs:
         ]
 
     def check(self, entries: Sequence[Entry], plotted_metric: str) -> None:
-        """Refuse to overwrite a dataset's file, or to draw a diagram of too few ranks."""
+        """Refuse to destroy a user's file, or to draw a diagram of too few ranks."""
         input_files = [file for entry in entries for file in entry.job.dataset.files]
         # These formats have no limit on rows, and the table holds no node ids.
         node_ids = ()
         n_rows = 0
         for path in self._paths:
-            check_contents(path, input_files, node_ids, n_rows)
+            check_contents(path, input_files, node_ids, n_rows, overwrite=self._overwrite)
         if self._diagram_paths:
             scored = [entry for entry in entries if not entry.refusal]
             if plotted_metric in LABEL_METRICS:
