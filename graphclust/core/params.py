@@ -13,6 +13,14 @@ import numpy as np
 from graphclust.core.ranges import Condition, Float, Int, Range
 from graphclust.errors import InputError, unknown
 
+# A number that has no declared bound has one of these limits, so that a slip of the keyboard is
+# refused before it fills the memory or overflows. They are judgements: whole numbers count such
+# things as epochs, hops and units, and other numbers are multiplied together in float32.
+MAX_WHOLE_NUMBER = 10**6
+MAX_NUMBER = 10**9
+# A parameter whose default or search range is large may always be this many times as large.
+HEADROOM = 100
+
 _BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NONE_WORDS = ("none", "null")
 _TYPE_NAMES = {
@@ -46,6 +54,8 @@ class Param:
         What error messages call it. For a method's parameter, it comes from the class body.
     annotation : type
         Its type. For a method's parameter, it comes from the class body.
+    limit : float or None
+        The largest size of a number, on a side that has no bound. None gives the usual limit.
 
     Examples
     --------
@@ -59,6 +69,7 @@ class Param:
     doc: str = ""
     name: str = ""
     annotation: Any = Any
+    limit: float | None = None
 
     def parse(self, value: Any) -> Any:
         """Check `value`, which may be text from a command line, and convert it to the type.
@@ -75,14 +86,19 @@ class Param:
                 continue
             if not isinstance(parsed, int | float) or self.allows(parsed):
                 return parsed
+            if self._keeps_bounds(parsed):
+                limit = math.copysign(self._largest_size(), parsed)
+                raise InputError(f"{self.name} is {value}, past the limit of {limit:,.0f}.")
         first_type, *other_types = self._types()
         if isinstance(value, str) and not other_types and get_origin(first_type) is Literal:
             raise unknown(self.name, value, map(str, get_args(first_type)))
         raise InputError(f"{self.name} must be {self.allowed}, got {value!r}.")
 
     def allows(self, number: float) -> bool:
-        """Return whether a number keeps to the bounds."""
-        return all(_BOUND_TESTS[kind](number, bound) for kind, bound in self.bounds.items())
+        """Return whether a number keeps to the bounds, and to the limit where it has none."""
+        bounds_on_its_side = ("le", "lt") if number > 0 else ("ge", "gt")
+        is_bounded = any(kind in self.bounds for kind in bounds_on_its_side)
+        return self._keeps_bounds(number) and (is_bounded or abs(number) <= self._largest_size())
 
     def range_between(self, low: Any, high: Any, *, log: bool, step: Any, when: Condition) -> Range:
         """Return an `Int` or `Float` range to suit the type, after checking both of its ends."""
@@ -112,6 +128,22 @@ class Param:
                 alternatives.append(_TYPE_NAMES.get(allowed_type, str(allowed_type)))
         return " or ".join(alternatives)
 
+    def _keeps_bounds(self, number: float) -> bool:
+        return all(_BOUND_TESTS[kind](number, bound) for kind, bound in self.bounds.items())
+
+    def _largest_size(self) -> float:
+        """Return `limit`, or else the usual one for the type and the declared values."""
+        if self.limit is not None:
+            return self.limit
+        values = [self.default]
+        if isinstance(self.search, Float):
+            values += [self.search.low, self.search.high]
+        elif self.search is not None:
+            values += self.search
+        sizes = [abs(value) for value in values if isinstance(value, int | float)]
+        usual = MAX_NUMBER if float in self._types() else MAX_WHOLE_NUMBER
+        return max(usual, HEADROOM * max(sizes, default=0))
+
     def _types(self) -> Sequence[Any]:
         """Return the types in the annotation, in the order in which to try them."""
         # `str` goes last, because it would accept text that is meant as a number or as none.
@@ -138,7 +170,9 @@ def param[T](
     default : object
         The value used when none is given, and in a study's first trial.
     ge, gt, le, lt : float, optional
-        A legal number is at least `ge`, above `gt`, at most `le` and below `lt`.
+        A legal number is at least `ge`, above `gt`, at most `le` and below `lt`. On a side with no
+        bound, its size is limited to a million for an ``int`` and a billion for a ``float``, or to
+        100 times the default or the search range if that is more.
     search : Int, Float or Choice, optional
         The values that `tune` tries. Without it, the parameter is not tuned.
     doc : str, optional

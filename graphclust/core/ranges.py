@@ -11,6 +11,8 @@ from graphclust.errors import InputError
 STEP_DIGITS = 12
 # A range holds a whole number of steps if it misses one by less than this share of a step.
 STEP_TOLERANCE = 1e-9
+# With more steps than this, a range's values could not be told apart once they are rounded.
+MAX_STEPS = 10**STEP_DIGITS
 
 # Maps the names of other parameters to the value, or list of values, that each must have.
 type Condition = Mapping[str, Any]
@@ -46,6 +48,8 @@ class Float:
     when: Condition = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        if not all(math.isfinite(number) for number in (self.low, self.high, self.step or 0)):
+            raise InputError(f"The search range {self} must have finite numbers.")
         if self.step is not None and self.step <= 0:
             raise InputError(f"The search range {self} needs a step above 0.")
         if self.low > self.high:
@@ -54,6 +58,8 @@ class Float:
             raise InputError(f"The search range {self} must start above 0.")
         if self.log and self.step is not None:
             raise InputError(f"The search range {self} cannot have both a step and a log scale.")
+        if self.step is not None and self.high - self.low > MAX_STEPS * self.step:
+            raise InputError(f"The search range {self} is past the limit of {MAX_STEPS:,} steps.")
 
     @property
     def n_values(self) -> float:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from os import PathLike
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictFloat
 
+from graphclust.data.limits import check_limit
 from graphclust.errors import InputError
 from graphclust.experiments.setup.config import (
     ClusterCount,
@@ -15,6 +17,7 @@ from graphclust.experiments.setup.config import (
     PositiveInt,
     Seconds,
     Seed,
+    SeedCount,
     as_list,
 )
 from graphclust.experiments.setup.config_files import read_document
@@ -36,6 +39,9 @@ LAYOUTS = ("paper", "long")
 
 # A judgement: three seeds show the spread between fits without making a bench slow.
 DEFAULT_SEEDS = 3
+# Both are judgements. Every row on every dataset, and every cell, is planned before the first fit.
+MAX_ROWS = 10_000
+MAX_CELLS = 1_000_000
 
 type Metric = Annotated[Name, one_of("metric", METRICS)]
 type Picture = Annotated[Name, one_of("picture", PICTURES)]
@@ -130,7 +136,7 @@ class BenchConfig:
     k: ClusterCount | None = None
     params: NamedValues = field(default_factory=dict)
     seed: Seed | None = None
-    seeds: PositiveInt | None = None
+    seeds: SeedCount | None = None
     trials: PositiveInt | None = None
     objective: Any = None
     gpus: NonNegativeInt | None = None
@@ -158,7 +164,16 @@ class BenchConfig:
         checked = validate(BenchConfig, changes)
         changes = {key: getattr(checked, key) for key in changes}
         changes["params"] = self.params | checked.params
-        return replace(self, **changes)
+        config = replace(self, **changes)
+        config._check_size()
+        return config
+
+    def _check_size(self) -> None:
+        """Refuse a bench that is too large to plan, without expanding its grids."""
+        n_variants = sum(prod(map(len, variant.grid.values())) for variant in self.methods)
+        n_rows = n_variants * max(len(self.data), 1)
+        check_limit("rows in a bench", n_rows, MAX_ROWS)
+        check_limit("cells in a bench", n_rows * len(self.seed_range()), MAX_CELLS)
 
 
 def read_bench_config(source: str | PathLike[str] | None) -> BenchConfig:

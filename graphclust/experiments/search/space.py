@@ -25,6 +25,8 @@ MIN_RELATIVE_WIDTH_TO_ROUND = 0.5
 
 # The "log" entry of a range is parsed like any other true-or-false parameter.
 _LOG_FLAG = Param(name="log", annotation=bool)
+# It equals no value that a condition can name.
+_ANY_OTHER_VALUE = object()
 
 
 def search_space(job: Job, fixed: Container[str], overrides: Mapping[str, Any]) -> Space:
@@ -86,10 +88,14 @@ def count_settings(space: Mapping[str, Range], params: Mapping[str, Any]) -> flo
     rest = dict(later)
     if not applies(first, params):
         return count_settings(rest, params)
-    if not any(name in other.when for other in rest.values()):
-        return first.n_values * count_settings(rest, params)
-    values = (first.value_at(index) for index in range(int(first.n_values)))
-    return sum(count_settings(rest, {**params, name: value}) for value in values)
+    # A range may be too long to go through, but the values that no condition names are all alike.
+    named = {value for other in rest.values() for value in other.when.get(name, ())}
+    values = [value for value in named if _has_value(first, value)]
+    count = sum(count_settings(rest, {**params, name: value}) for value in values)
+    n_others = first.n_values - len(values)
+    if n_others > 0:
+        count += n_others * count_settings(rest, {**params, name: _ANY_OTHER_VALUE})
+    return count
 
 
 def as_grid(space: Space) -> Space:
@@ -119,6 +125,11 @@ def readable(value: Any, search_range: Range) -> Any:
 def qualified_name(name: str, job: Job, n_jobs: int) -> str:
     """Return a parameter's name as the user writes it: ``METHOD.NAME`` among several methods."""
     return f"{job.short_name}.{name}" if n_jobs > 1 else name
+
+
+def _has_value(search_range: Range, value: Any) -> bool:
+    """Return whether a range that is not continuous gives exactly this value."""
+    return value in search_range and search_range.value_at(search_range.index_of(value)) == value
 
 
 def _parse_range(job: Job, name: str, given: Any) -> Range:

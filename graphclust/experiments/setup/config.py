@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationInfo, WrapValidator
 
+from graphclust.data.limits import LIMITS
 from graphclust.data.options import Options
 from graphclust.errors import InputError
 from graphclust.experiments.setup.config_files import read_document, write_document
@@ -30,6 +31,8 @@ AUTO = "auto"
 # NumPy and scikit-learn take seeds below 2**32. Half of that range is left for the seeds that
 # count up from the first one.
 SEED_LIMIT = 2**31
+# A judgement. The result of every seed is kept in memory, and each has an MLflow run.
+MAX_SEEDS = 10_000
 
 # From Python, most of these may also be objects such as a class or a graph.
 _TEXT_KEYS_IN_FILES = ("method", "data", "features", "labels", "objective", "sampler", "pruner")
@@ -50,7 +53,10 @@ def _to_seconds(value: Any, info: ValidationInfo) -> float:
 type PositiveInt = Annotated[int, whole_number(ge=1)]
 type NonNegativeInt = Annotated[int, whole_number(ge=0)]
 type Seed = Annotated[int, whole_number(ge=0, lt=SEED_LIMIT)]
-type ClusterCount = Annotated[int | str, whole_number(ge=1), WrapValidator(_allow_auto)]
+type SeedCount = Annotated[int, whole_number(ge=1, limit=MAX_SEEDS)]
+type ClusterCount = Annotated[
+    int | str, whole_number(ge=1, limit=LIMITS["nodes"]), WrapValidator(_allow_auto)
+]
 type Seconds = Annotated[float, BeforeValidator(_to_seconds)]
 
 
@@ -70,7 +76,7 @@ class Config:
     k: ClusterCount | None = None
     params: NamedValues = field(default_factory=dict)
     seed: Seed | None = None
-    seeds: PositiveInt | None = None
+    seeds: SeedCount | None = None
     trials: PositiveInt | None = None
     time_budget: Seconds | None = None
     trial_timeout: Seconds | None = None

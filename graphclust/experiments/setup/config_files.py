@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from graphclust.errors import InputError, unknown
+from graphclust.experiments.setup.strict_yaml import read_yaml
 
 # The version of the file format. A file that states none is taken to have this one.
 VERSION = 1
@@ -24,9 +25,7 @@ def read_document[ConfigT](
     """
     path = _find_file(source)
     try:
-        # Given bytes, PyYAML detects UTF-16 and byte-order marks, which Windows editors write.
-        with path.open("rb") as stream:
-            document = yaml.load(stream, _UniqueKeyLoader)
+        document = read_yaml(path)
         if not isinstance(document, dict):
             raise InputError("It must hold lines of the form 'key: value'.")
         version = document.pop("version", VERSION)
@@ -56,16 +55,3 @@ def _find_file(source: str | PathLike[str]) -> Path:
     if name not in shipped:
         raise unknown("config", str(source), shipped, "Or give the path of a YAML file.")
     return shipped[name]
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """A safe loader that refuses a repeated key, where PyYAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        # This is not a set, because YAML allows keys that cannot be hashed.
-        seen: list[Any] = []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise InputError(f"{key.value!r} appears twice (line {key.start_mark.line + 1}).")
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)

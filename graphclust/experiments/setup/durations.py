@@ -1,12 +1,13 @@
 """Reading lengths of time, such as ``10m``."""
 
-import math
 import re
 from typing import Any
 
 from graphclust.errors import InputError
 
 _SECONDS_PER_UNIT = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+# A thread cannot be told to wait for much longer: see `threading.TIMEOUT_MAX`.
+MAX_DAYS = 100_000
 _NUMBER_AND_UNIT = r"(\d+(?:\.\d+)?)\s*(sec|min|[smhd])\s*"
 
 
@@ -24,8 +25,11 @@ def parse_duration(value: Any, name: str = "duration") -> float:
     is_bare_number = re.fullmatch(r"[\d.]+", text)
     if is_bare_number:
         text += "s"
-    parts = re.findall(_NUMBER_AND_UNIT, text)
-    seconds = math.fsum(float(number) * _SECONDS_PER_UNIT[unit] for number, unit in parts)
-    if not re.fullmatch(f"(?:{_NUMBER_AND_UNIT})+", text) or seconds == 0:
+    is_well_formed = re.fullmatch(f"(?:{_NUMBER_AND_UNIT})+", text)
+    parts = re.findall(_NUMBER_AND_UNIT, text) if is_well_formed else []
+    seconds = sum(float(number) * _SECONDS_PER_UNIT[unit] for number, unit in parts)
+    if seconds == 0:
         raise InputError(f"The {name} must be a time such as 90s, 10m or 2h, got {value!r}.")
+    if seconds > MAX_DAYS * _SECONDS_PER_UNIT["d"]:
+        raise InputError(f"The {name} is {value}, past the limit of {MAX_DAYS:,} days.")
     return seconds

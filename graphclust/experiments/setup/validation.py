@@ -62,14 +62,16 @@ def must(rule: str) -> WrapValidator:
     return WrapValidator(reword)
 
 
-def whole_number(**bounds: float) -> BeforeValidator:
+def whole_number(*, limit: int | None = None, **bounds: float) -> BeforeValidator:
     """Annotate an ``int`` field so that it is read as a method's parameter is, within `bounds`.
 
-    Unlike pydantic, `Param` reads ``1e3``, which YAML leaves as text, and refuses ``yes``.
+    `limit` is that of `Param`. Unlike pydantic, `Param` reads ``1e3``, which YAML leaves as text,
+    and refuses ``yes``.
     """
 
     def parse(value: Any, info: ValidationInfo) -> Any:
-        return Param(name=str(info.field_name), annotation=int, bounds=bounds).parse(value)
+        name = str(info.field_name)
+        return Param(name=name, annotation=int, bounds=bounds, limit=limit).parse(value)
 
     return BeforeValidator(parse)
 
