@@ -1,9 +1,9 @@
 """A study's state on disk, from which it can be resumed.
 
 Each study has a folder. It holds ``study.json`` (see `description`), and the trials in
-``optuna.db``. An unfinished trial may also have ``N.checkpoint``: a line of JSON, then the
-training's bytes. A trial that may vote in the consensus has its clusters in ``N.npy``. Each change
-is made in one step, so a crash at any moment leaves a study that can be read.
+``optuna.db``. An unfinished trial may also have ``N.checkpoint`` (see `checkpoint_files`). A trial
+that may vote in the consensus has its clusters in ``N.npy``. Each change is made in one step, so a
+crash at any moment leaves a study that can be read.
 
 Tune's own snapshots and ``Tuner.restore`` are not used. They cannot extend a study that has
 finished, they are taken only now and then, and they are pickles of Ray's own objects, which another
@@ -12,11 +12,12 @@ workers send theirs to the driver, which alone writes this folder.
 """
 
 import json
+import logging
 import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,8 +26,10 @@ from filelock import FileLock, Timeout
 from optuna.trial import FrozenTrial, TrialState
 
 from graphclust.core.checkpoints import Checkpoint
+from graphclust.core.graph import Labels
 from graphclust.errors import InputError, unknown
 from graphclust.experiments.search import format_1
+from graphclust.experiments.search.checkpoint_files import read_checkpoint, write_checkpoint
 from graphclust.experiments.search.database import TrialDatabase
 from graphclust.experiments.search.trial import Trial
 from graphclust.objectives import Objective
@@ -41,6 +44,12 @@ from graphclust.tracking.runs import digest
 
 FORMAT_VERSION = 2
 DESCRIPTION_FILE = "study.json"
+# A description that lacks one of these is damaged.
+REQUIRED_KEYS = (
+    *("key", "data", "read", "contents", "other_data", "jobs", "objectives", "sampler", "pruner"),
+    *("first_settings", "chooses_epoch", "used_labels", "score_version", "budget", "seed"),
+    *("refit_seeds", "folder", "address", "gpus", "trial_timeout", "outputs", "tracking"),
+)
 DATABASE_FILE = "optuna.db"
 # The user attribute of an Optuna trial that holds our own record of it.
 RECORD = "graphclust"
@@ -48,6 +57,8 @@ RECORD = "graphclust"
 # whole, which keeps similar names apart. Changing either length would hide existing studies.
 FOLDER_NAME_CHARACTERS = 60
 FOLDER_DIGEST_CHARACTERS = 12
+
+_log = logging.getLogger(__name__)
 
 
 class StudyStore:
@@ -181,8 +192,7 @@ class StudyFolder(StudyStore):
         stored = self._database.load()
         started = _started_trials(stored, path)
         for trial, _ in started:
-            if self._labels_path(trial.number).exists():
-                trial.labels = np.load(self._labels_path(trial.number), allow_pickle=False)
+            trial.labels = self._load_labels(trial.number)
         queued = [one.system_attrs.get("fixed_params", {}) for one in stored[len(started) :]]
         return started, queued
 
@@ -200,18 +210,13 @@ class StudyFolder(StudyStore):
         self._database.save(snapshot)
         checkpoint_path = self._checkpoint_path(trial.number)
         if checkpoint:
-            header = json.dumps({"step": checkpoint.step, "seconds": checkpoint.seconds})
-            replace_bytes(checkpoint_path, header.encode() + b"\n" + checkpoint.state)
+            write_checkpoint(checkpoint_path, checkpoint)
         elif trial.state not in (None, "stopped"):
             checkpoint_path.unlink(missing_ok=True)
 
     def load_checkpoint(self, trial_number: int) -> Checkpoint | None:
-        """Read a trial's last checkpoint, if it has one."""
-        path = self._checkpoint_path(trial_number)
-        if not path.exists():
-            return None
-        header, _, state = path.read_bytes().partition(b"\n")
-        return Checkpoint(state=state, **json.loads(header))
+        """Read a trial's last checkpoint, if it has one that is whole."""
+        return read_checkpoint(self._checkpoint_path(trial_number))
 
     def delete_labels(self, trial_number: int) -> None:
         """Delete the clusters of a trial that will not vote."""
@@ -241,6 +246,18 @@ class StudyFolder(StudyStore):
         """Close the database, and release the lock."""
         self._close_database()
         self._lock.release()
+
+    def _load_labels(self, trial_number: int) -> Labels | None:
+        """Read a trial's clusters, if it has a file of them that is whole."""
+        path = self._labels_path(trial_number)
+        if not path.exists():
+            return None
+        try:
+            labels: Labels = np.load(path, allow_pickle=False)
+        except (ValueError, EOFError):
+            _log.warning(f"{path} is damaged, so its trial has no vote in the consensus.")
+            return None
+        return labels
 
     def _close_database(self) -> None:
         if self._database is not None:
@@ -281,8 +298,16 @@ def resume_command(name: str, *options: str) -> str:
 
 def _require_study(name: str, remedy: str) -> None:
     if not study_exists(name):
-        descriptions = (state_folder() / "studies").glob(f"*/{DESCRIPTION_FILE}")
-        raise unknown("study", name, [read_json(path)["name"] for path in descriptions], remedy)
+        raise unknown("study", name, _study_names(), remedy)
+
+
+def _study_names() -> list[str]:
+    """Return the names of the saved studies, leaving out any that cannot be read."""
+    names = []
+    for path in (state_folder() / "studies").glob(f"*/{DESCRIPTION_FILE}"):
+        with suppress(InputError):
+            names.append(_read_description(path.parent)["name"])
+    return names
 
 
 def _study_path(name: str, kind: str = "studies") -> Path:
@@ -291,15 +316,25 @@ def _study_path(name: str, kind: str = "studies") -> Path:
 
 
 def _read_description(folder: Path) -> dict[str, Any]:
-    """Read ``study.json``, and refuse a format that this release does not know."""
-    description = read_json(folder / DESCRIPTION_FILE)
-    if description["version"] == format_1.VERSION:
-        return format_1.with_current_keys(description)
-    if description["version"] != FORMAT_VERSION:
+    """Read ``study.json``, and refuse one that is damaged or of a format that is not known."""
+    path = folder / DESCRIPTION_FILE
+    description = read_json(path)
+    _check_keys(path, description, ("version", "name"))
+    if description["version"] not in (format_1.VERSION, FORMAT_VERSION):
         raise InputError(
             f"{description['name']!r} was stored by a later graphclust. Upgrade this one."
         )
+    if description["version"] == format_1.VERSION:
+        _check_keys(path, description, ("objective", "jobs"))
+        description = format_1.with_current_keys(description)
+    _check_keys(path, description, REQUIRED_KEYS)
     return description
+
+
+def _check_keys(path: Path, description: Mapping[str, Any], keys: Sequence[str]) -> None:
+    for key in keys:
+        if key not in description:
+            raise InputError(f"Cannot read {path}: it has no {key!r}.")
 
 
 def _read_trials(folder: Path, description: Mapping[str, Any]) -> list[Trial]:
