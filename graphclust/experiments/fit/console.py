@@ -19,12 +19,18 @@ REDRAWS_PER_SECOND = 4
 SECONDS_BETWEEN_LINES = 5.0
 
 
+class _ConsoleThatOutlivesItsReader(RichConsole):
+    def on_broken_pipe(self) -> None:
+        """Show no more. Rich would end the program, and its work would be lost."""
+        self.quiet = True
+
+
 class Console:
     """Prints lines of text, and on a terminal a live progress bar. If `quiet`, it shows nothing."""
 
     def __init__(self, quiet: bool = False) -> None:
         # The text holds users' own names, which Rich must not interpret, colour or wrap.
-        self._rich = RichConsole(
+        self._rich = _ConsoleThatOutlivesItsReader(
             file=sys.stderr, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
         self._live_bar: Progress | None = None

@@ -1,5 +1,7 @@
 """Showing the progress that a fit reports."""
 
+import io
+import sys
 import threading
 
 import pytest
@@ -59,3 +61,18 @@ def test_a_quiet_console_shows_nothing(capsys):
     with Console(quiet=True).showing_progress():
         report_progress("growing trees", 0.25)
     assert capsys.readouterr() == ("", "")
+
+
+def test_progress_stops_and_the_work_goes_on_once_the_reader_has_left(monkeypatch):
+    attempts = []
+
+    class ClosedPipe(io.StringIO):
+        def write(self, text):
+            attempts.append(text)
+            raise BrokenPipeError
+
+    monkeypatch.setattr(sys, "stderr", ClosedPipe())
+    console = Console()
+    console.notify("first")
+    console.notify("second")
+    assert attempts == ["first\n"]
