@@ -26,6 +26,9 @@ BAND_NODES = 2048
 # this limit is a judgement about time.
 MOST_UNSAMPLED_NODES = 50_000
 
+# One batch may hold the whole of the largest graph that can be read.
+MAX_BATCH_NODES = 200_000_000
+
 # Rough allowances for the memory estimate. A weight comes with its gradient and Adam's state.
 BYTES_PER_WEIGHT = 30
 BYTES_PER_ACTIVATION = 7.5
@@ -58,7 +61,7 @@ class AE(NeuralClusterer, Sampling):
     lr: float = param(1e-3, gt=0, search=Float(2e-4, 3e-3, log=True), doc="Learning rate.")
     width: int = param(500, ge=1, doc="Hidden layers have width, width and 4·width units.")
     code_size: int = param(10, ge=1, search=Choice(10, 20), doc="Columns of the code Z.")
-    batch_size: int = param(256, ge=1, doc="Nodes in a batch.")
+    batch_size: int = param(256, ge=1, le=MAX_BATCH_NODES, doc="Nodes in a batch.")
     corruption: float = param(
         0.2, ge=0, lt=1, search=Choice(0.0, 0.2), doc="Share of the inputs zeroed in pretraining."
     )

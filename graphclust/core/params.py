@@ -20,6 +20,8 @@ MAX_WHOLE_NUMBER = 10**6
 MAX_NUMBER = 10**9
 # A parameter whose default or search range is large may always be this many times as large.
 HEADROOM = 100
+# The nodes of the largest graph that can be read, and so the bound of a number that counts nodes.
+MAX_NODES = 200_000_000
 
 _BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NONE_WORDS = ("none", "null")

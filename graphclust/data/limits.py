@@ -4,11 +4,12 @@ The limits keep a damaged header or a compression bomb from exhausting the memor
 judgements, set well above the size of any graph that the methods can cluster.
 """
 
+from graphclust.core.params import MAX_NODES
 from graphclust.errors import InputError
 
 # Each key is also the word that the message uses for what was counted.
 LIMITS = {
-    "nodes": 200_000_000,
+    "nodes": MAX_NODES,
     "edges": 1_000_000_000,
     "features": 5_000_000,
     "values": 8_000_000_000,

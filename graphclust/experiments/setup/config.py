@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationInfo, WrapValidator
 
-from graphclust.data.limits import LIMITS
+from graphclust.core.params import MAX_NODES
 from graphclust.data.options import Options
 from graphclust.errors import InputError
 from graphclust.experiments.setup.config_files import read_document, write_document
@@ -55,7 +55,7 @@ type NonNegativeInt = Annotated[int, whole_number(ge=0)]
 type Seed = Annotated[int, whole_number(ge=0, lt=SEED_LIMIT)]
 type SeedCount = Annotated[int, whole_number(ge=1, limit=MAX_SEEDS)]
 type ClusterCount = Annotated[
-    int | str, whole_number(ge=1, limit=LIMITS["nodes"]), WrapValidator(_allow_auto)
+    int | str, whole_number(ge=1, limit=MAX_NODES), WrapValidator(_allow_auto)
 ]
 type Seconds = Annotated[float, BeforeValidator(_to_seconds)]
 
