@@ -112,7 +112,7 @@ def _is_own_graphml(path: Path) -> bool:
 def _is_own_matrix(path: Path) -> bool:
     matrix = np.load(path, mmap_mode="r", allow_pickle=False)
     is_square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]
-    return is_square and matrix.dtype.kind == "f"
+    return bool(is_square and matrix.dtype.kind == "f")
 
 
 def _is_own_markdown(path: Path) -> bool:
