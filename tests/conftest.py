@@ -1,8 +1,13 @@
+import gc
 import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
+import sys
+import tempfile
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +20,7 @@ from hypothesis import settings
 import graphclust
 from graphclust.cli import main
 from graphclust.memo import memo
+from graphclust.system.garbage import collect_garbage_less_often
 
 # Ray reads this as it is imported, and then listens on loopback alone.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -26,6 +32,16 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 DATA = Path(os.environ["GRAPHCLUST_DATA"]).resolve() if os.environ.get("GRAPHCLUST_DATA") else None
+FORKED_WORKERS = Path(__file__).with_name("forked_workers.py")
+
+
+def pytest_configure():
+    collect_garbage_less_often()
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage the libraries' millions of objects."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
@@ -65,6 +81,78 @@ def private_environment(tmp_path_factory):
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     memo.clear()
+
+
+@pytest.fixture(scope="session")
+def migrated_tables():
+    """A database in memory that gets the tables of the first MLflow store that a test creates."""
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as database:
+        yield database
+
+
+@pytest.fixture(autouse=True)
+def migrate_only_once(migrated_tables, monkeypatch):
+    """Copy a new SQLite store's empty tables, since MLflow takes seconds to build them.
+
+    All of graphclust's own part in creating a store still runs. The first store of a session, and
+    each that another process creates, is built by MLflow.
+    """
+    # Tests that do not use MLflow should not wait for its import.
+    mlflow_database = sys.modules.get("mlflow.store.db.utils")
+    if mlflow_database is None:
+        return
+    build_tables = mlflow_database._initialize_tables
+
+    def build_or_copy_tables(engine):
+        if engine.name != "sqlite" or not mlflow_database._is_empty_database(engine):
+            build_tables(engine)
+            return
+        with closing(sqlite3.connect(engine.url.database)) as database:
+            if migrated_tables.execute("SELECT * FROM sqlite_master").fetchall():
+                migrated_tables.backup(database)
+            else:
+                build_tables(engine)
+                database.backup(migrated_tables)
+
+    monkeypatch.setattr(mlflow_database, "_initialize_tables", build_or_copy_tables)
+
+
+@pytest.fixture(scope="session")
+def fork_server(private_environment):
+    """The path of a socket at which forked_workers.py serves."""
+    # The path of a socket must be short.
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        socket.socket(socket.AF_UNIX) as listener,
+    ):
+        path = f"{folder}/socket"
+        listener.bind(path)
+        listener.listen()
+        command = [sys.executable, FORKED_WORKERS, "serve", str(listener.fileno())]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]):
+            # If the server fails, a worker is then refused rather than left waiting.
+            listener.close()
+            yield path
+
+
+@pytest.fixture(scope="session")
+def quick_ray(fork_server):
+    """A context manager that runs a real Ray, whose workers start in a moment."""
+    from ray._private import ray_constants
+
+    from graphclust.experiments.backend.resources import Machine
+    from graphclust.experiments.backend.session import ray_session
+    from graphclust.system.limits import GB
+
+    @contextmanager
+    def quick_ray(cpus=1, gpus=0):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(ray_constants, "SETUP_WORKER_FILENAME", str(FORKED_WORKERS))
+            patch.setenv("FORKED_WORKERS_SOCKET", fork_server)
+            with ray_session(Machine(cpus=cpus, ram_bytes=8 * GB, gpus=gpus)):
+                yield
+
+    return quick_ray
 
 
 @pytest.fixture

@@ -15,10 +15,6 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from graphclust.experiments.backend.resources import Machine
-from graphclust.experiments.backend.session import ray_session
-from graphclust.system.limits import GB
-
 ROOT = Path(__file__).parents[2]
 # These two pages show the commands of benchmarks, which take hours.
 BENCHMARK_PAGES = {"results.md", "performance.md"}
@@ -28,6 +24,8 @@ PAGES = [
     if page.name not in BENCHMARK_PAGES
 ]
 EXAMPLE_FILES = ["edges.csv", "edges-june.csv", "nodes.csv", "teams.csv"]
+# A dataset in a file such as edges.csv is named after its folder, so the pages show this name.
+SCRATCH_FOLDER = "office"
 
 SKIP_MARKER = re.compile(r"^# (?:Slow|Needs): ", re.MULTILINE)
 FILE_MARKER = re.compile(r"# File: (\S+)\n")
@@ -138,12 +136,12 @@ def words_and_numbers(output):
 
 
 @pytest.fixture(scope="module")
-def shared_services(private_environment, tmp_path_factory):
+def shared_services(quick_ray, tmp_path_factory):
     """One Ray and one MLflow store for all pages, since starting them takes most of the time."""
     store = tmp_path_factory.mktemp("store") / "mlflow.db"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{store}")
-        with ray_session(Machine(cpus=1, ram_bytes=8 * GB, gpus=0)):
+        with quick_ray():
             yield
 
 
@@ -151,6 +149,8 @@ def shared_services(private_environment, tmp_path_factory):
 def test_the_examples_work_and_print_what_is_shown(page, cli, shared_services, monkeypatch):
     # With an experiment of its own, a page cannot depend on a run that another page made.
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", page.stem)
+    Path(SCRATCH_FOLDER).mkdir()
+    monkeypatch.chdir(SCRATCH_FOLDER)
     for name in EXAMPLE_FILES:
         shutil.copy(ROOT / "docs" / "examples" / name, name)
     reader = Reader(cli)

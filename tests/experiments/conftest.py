@@ -3,9 +3,6 @@ from dataclasses import replace
 import pytest
 
 from graphclust.experiments.backend import cluster
-from graphclust.experiments.backend.resources import Machine
-from graphclust.experiments.backend.session import ray_session
-from graphclust.system.limits import GB
 
 
 @pytest.fixture
@@ -27,9 +24,9 @@ def one_worker(request, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def shared_ray(private_environment):
+def shared_ray(quick_ray):
     """A real Ray with four logical GPUs, started once for a module's tests."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        with ray_session(Machine(cpus=2, ram_bytes=8 * GB, gpus=4)):
+        with quick_ray(cpus=2, gpus=4):
             yield
