@@ -1,8 +1,8 @@
 """Telling the files that graphclust writes from a user's other files, by their contents.
 
-Outputs carry no mark, because other programs read them, and because those of earlier releases have
-none. Each kind is known by its layout instead. A new column, sheet or caption must be added here,
-and none may be removed, since users keep their old outputs.
+Tables carry no mark, because other programs read them, and because those of earlier releases have
+none. Each kind is known by its layout instead. A new column or caption must be added here, and none
+may be removed, since users keep their old outputs.
 """
 
 import csv
@@ -20,16 +20,11 @@ from graphclust.data.limits import LIMITS
 
 # The title of a workbook's first sheet, which holds the table.
 MAIN_SHEET = "graphclust"
-_SHEETS = {
-    MAIN_SHEET,
-    "summary",
-    "links",
-    "confusion",
-    "changes",
-    "stability",
-    "stability of k",
-    "cautions",
-}
+# A workbook lists the sheets that we wrote in this custom property. No title can hold a slash.
+_SHEETS_PROPERTY = "graphclust sheets"
+_TITLE_SEPARATOR = "/"
+# Workbooks of the first release have no such list, and some of these sheets.
+_FIRST_RELEASE_SHEETS = [MAIN_SHEET, "summary", "links", "confusion", "changes"]
 
 # The names of each table's columns, joined by commas.
 _HEADERS = (
@@ -60,6 +55,14 @@ def is_own_output(path: Path) -> bool:
         # The file may hold anything, and each library has errors of its own for what it cannot
         # read. Whichever it is, the file is not known to be ours.
         return False
+
+
+def record_sheets(book: Any) -> None:
+    """Note an openpyxl workbook's sheets in it, so that any that a user adds can be told apart."""
+    from openpyxl.packaging.custom import StringProperty
+
+    titles = _TITLE_SEPARATOR.join(book.sheetnames)
+    book.custom_doc_props.append(StringProperty(name=_SHEETS_PROPERTY, value=titles))
 
 
 def _is_own_table(columns: Iterable[Any]) -> bool:
@@ -97,7 +100,10 @@ def _is_own_workbook(path: Path) -> bool:
     from openpyxl import load_workbook
 
     with closing(load_workbook(path, read_only=True)) as book:
-        if not _SHEETS.issuperset(book.sheetnames):
+        own_sheets = _FIRST_RELEASE_SHEETS
+        if _SHEETS_PROPERTY in book.custom_doc_props.names:
+            own_sheets = book.custom_doc_props[_SHEETS_PROPERTY].value.split(_TITLE_SEPARATOR)
+        if not set(book.sheetnames).issubset(own_sheets):
             return False
         header = next(book[MAIN_SHEET].iter_rows(max_row=1, values_only=True))
     columns = [name for name in header if name is not None]

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from graphclust.data.own_outputs import MAIN_SHEET, is_own_output
+from graphclust.data.own_outputs import MAIN_SHEET, is_own_output, record_sheets
 from graphclust.errors import InputError
 from graphclust.system.storage import replace_file
 
@@ -228,4 +228,5 @@ def _write_workbook(frames: Mapping[str, pd.DataFrame], path: Path) -> None:
             sheet.column_dimensions[get_column_letter(position)].width = width
         for row in chain([frame.columns], frame.itertuples(index=False)):
             sheet.append([to_cell(sheet, value) for value in row])
+    record_sheets(book)
     book.save(path)

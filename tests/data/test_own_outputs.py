@@ -15,7 +15,6 @@ from graphclust.data.own_outputs import is_own_output
 from graphclust.data.writing import TABLES, check_contents, write_table
 from graphclust.experiments.comparison.outputs import BenchOutputs
 from graphclust.experiments.results.bench_caption import build_caption
-from graphclust.experiments.results.stability import Stability
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.report.critical_difference import diagram
 from graphclust.report.latex import as_latex
@@ -66,11 +65,10 @@ def test_every_table_is_recognised(suffix, result):
     assert not_recognised() == []
 
 
-def test_a_workbook_with_the_sheets_on_stability_is_recognised(result):
-    clusters = pd.DataFrame({"cluster": [0, 1], "size": [10, 10], "stability": [0.1, 0.1]})
-    result = result.with_stability(Stability(clusters, k=2, resampled_ks=[2, 3]))
-    write_table(result.assignments(), Path("out.xlsx"), ["node"], result.sheets)
-    assert {"stability", "cautions"} < set(load_workbook("out.xlsx").sheetnames)
+def test_a_workbook_as_the_first_release_wrote_it_is_recognised():
+    with pd.ExcelWriter("out.xlsx") as book:
+        for title in ("graphclust", "summary", "links", "confusion", "changes"):
+            pd.DataFrame(columns=["node", "cluster"]).to_excel(book, sheet_name=title, index=False)
     assert not_recognised() == []
 
 
@@ -115,7 +113,7 @@ def test_the_outputs_of_the_first_release_are_recognised():
 def add_sheet(path):
     write_table(pd.DataFrame({"node": ["a"], "cluster": [0]}), path)
     book = load_workbook(path)
-    book.create_sheet("my notes")
+    book.create_sheet("summary")
     book.save(path)
 
 
