@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph
 from graphclust.propagation import with_loops
+from graphclust.system.compiling import compiled
 
 __all__ = ["BATCHES", "TOLERANCE", "Indices", "Values", "pagerank", "random_walks"]
 
@@ -104,7 +105,7 @@ def random_walks(graph: Graph, walks: int, length: int, rng: np.random.Generator
     return visits + visits.T
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _push(
     indptr: Indices, indices: Indices, weights: Values, degrees: Values, restart: float, keep: int
 ) -> tuple[Indices, Values]:

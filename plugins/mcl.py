@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from graphclust import Clusterer, Float, Graph, param, report_progress
-from graphclust.manifold import Nodes, in_bands
+from graphclust.manifold import Nodes, compiled, in_bands
 
 Flows = NDArray[np.float64]
 Offsets = NDArray[np.int64]
@@ -117,7 +117,7 @@ def _has_converged(previous: sp.csr_array, flow: sp.csr_array) -> bool:
     return bool(excess.max() <= ABSOLUTE_TOLERANCE)
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _next_rows(
     indptr: Offsets,
     indices: Nodes,
@@ -142,7 +142,7 @@ def _next_rows(
     return counts, columns, values
 
 
-@njit(cache=True)
+@compiled()
 def _expand(
     indptr: Offsets, indices: Nodes, data: Flows, row: int, dense_row: Flows, reached: Nodes
 ) -> int:
@@ -161,7 +161,7 @@ def _expand(
     return n_reached
 
 
-@njit(cache=True)
+@compiled()
 def _inflate(
     dense_row: Flows, reached: Nodes, inflation: float, prune: float, columns: Nodes, values: Flows
 ) -> int:

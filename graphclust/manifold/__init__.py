@@ -11,6 +11,7 @@ from graphclust.manifold.neighbours import (
     in_bands,
 )
 from graphclust.manifold.tsne import tsne
+from graphclust.system.compiling import compiled
 
 __all__ = [
     "BYTES_PER_PAIR",
@@ -20,6 +21,7 @@ __all__ = [
     "Values",
     "approximate_neighbours",
     "check_matrix_fits",
+    "compiled",
     "exact_neighbours",
     "in_bands",
     "tsne",

@@ -10,9 +10,11 @@ and the second half of the cells are the blocks. Cell 0 is unused.
 """
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
+
+from graphclust.system.compiling import compiled
 
 Points = NDArray[np.float32]
 # Row c holds the start and stop of cell c's points, once they are sorted in the tree's order.
@@ -81,7 +83,7 @@ class Repulsion:
         return sums[:2], kernel_sum
 
 
-@njit(cache=True)
+@compiled()
 def _cell_statistics(x: Points, y: Points, spans: Spans) -> Points:
     """Return each cell's lowest, highest and mean coordinate on each axis, shape (cells, 2, 3)."""
     cells = np.empty((len(spans), 2, 3), np.float32)
@@ -108,7 +110,7 @@ def _cell_statistics(x: Points, y: Points, spans: Spans) -> Points:
     return cells
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _sum_for_blocks(
     x: Points,
     y: Points,
@@ -136,7 +138,7 @@ def _sum_for_blocks(
                 sums[2, order[point]] = kernel_sum
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _list_sources(
     x: Points, y: Points, spans: Spans, cells: Points, block: int, sources: Points
 ) -> int:
@@ -180,7 +182,7 @@ def _list_sources(
 # Unless it is inlined, this has two compiled copies: its own, used by the process that compiled it,
 # and one in its caller's cache file, used by later processes. `fastmath` lets the two add in
 # different orders, and t-SNE would magnify that rounding into a different map.
-@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
+@compiled(fastmath=True, error_model="numpy", forceinline=True)
 def _sums_for_point(x: float, y: float, sources: Points, n_sources: int) -> tuple[np.float32, ...]:
     """Return the force on a point along x and along y, and the sum of its kernel values."""
     # A plain 1 or 0 would make numba compute in float64, which halves the values in each vector.

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
 from graphclust.core.progress import report_progress
 from graphclust.manifold.neighbours import Neighbours, Values, in_bands
 from graphclust.manifold.repulsion import Points, Repulsion
+from graphclust.system.compiling import compiled
 
 
 class Phase(NamedTuple):
@@ -137,7 +138,7 @@ def affinities(neighbours: Neighbours, perplexity: float) -> sp.csr_array:
     return joint
 
 
-@njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
+@compiled(parallel=True, fastmath=True, error_model="numpy")
 def attraction(
     indptr: NDArray[np.int64], indices: NDArray[np.uint32], joint: Values, points: Points
 ) -> Points:
@@ -170,7 +171,7 @@ def _usable_perplexity(perplexity: float, n_nodes: int, n_neighbours: int) -> fl
     return max(1.0, min(perplexity, neighbour_limit, size_limit))
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _conditional_probabilities(squared_distances: Values, perplexity: float) -> Values:
     """Return p(j | i) for each node i and each of its neighbours j."""
     probabilities = np.empty_like(squared_distances)
@@ -179,7 +180,7 @@ def _conditional_probabilities(squared_distances: Values, perplexity: float) -> 
     return probabilities
 
 
-@njit(cache=True)
+@compiled()
 def _fit_gaussian(squared_distances: Values, perplexity: float, probabilities: Values) -> None:
     """Fill `probabilities` with a Gaussian of that perplexity. The distances must be sorted."""
     nearest = squared_distances[0]

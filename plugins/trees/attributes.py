@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
 from graphclust import Graph
-from graphclust.manifold import Nodes, Values
+from graphclust.manifold import Nodes, Values, compiled
 
 from .forest import Forest, tree_batches
 
@@ -104,7 +104,7 @@ class AttributeForest(Forest):
             yield shuffled[np.lexsort(leaves_by_tree[trees].take(shuffled, axis=1))]
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _grow_trees(
     indptr: NDArray[np.int64],
     rows: Nodes,
@@ -121,7 +121,7 @@ def _grow_trees(
     return leaves
 
 
-@njit(cache=True)
+@compiled()
 def _grow_tree(
     indptr: NDArray[np.int64],
     rows: Nodes,
@@ -168,7 +168,7 @@ def _grow_tree(
             stack.append((new_leaf, n_moved, depth + 1))
 
 
-@njit(cache=True)
+@compiled()
 def _split(values: Values, entries: NDArray[np.int64], size: int, is_categorical: bool) -> int:
     """Draw a random test on one column, in a tree node of `size` rows.
 
@@ -200,13 +200,13 @@ def _split(values: Values, entries: NDArray[np.int64], size: int, is_categorical
     return n_moved
 
 
-@njit(cache=True)
+@compiled()
 def _passes(value: float, cut: float, is_categorical: bool) -> bool:
     """Apply a split's test to one value."""
     return value == cut if is_categorical else value > cut
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _count_separating_trees(leaves: Leaves, nodes: Nodes, others: Nodes) -> NDArray[np.uint16]:
     """Count for each pair of nodes the trees that put them in different leaves."""
     counts = np.empty(others.shape, np.uint16)

@@ -9,13 +9,14 @@ The quantiles themselves are NumPy's default ones, which scikit-learn used befor
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
 from graphclust.manifold import (
     Neighbours,
     Nodes,
     Values,
     approximate_neighbours,
+    compiled,
     exact_neighbours,
     in_bands,
 )
@@ -73,7 +74,7 @@ def _column_quantiles(rows: Callable[[Nodes], Values], n_nodes: int, width: int)
     return np.ascontiguousarray(below + (above - below) * (positions % 1), dtype=np.float32)
 
 
-@njit(cache=True, parallel=True, error_model="numpy")
+@compiled(parallel=True, error_model="numpy")
 def _transform(values: Values, columns: Nodes, quantiles: Values) -> Values:
     """Rank each value from 0 to 1 within its column of the full matrix, which `columns` gives."""
     ranks = np.empty_like(values)

@@ -26,11 +26,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
 from graphclust import Graph
-from graphclust.manifold import Nodes, Values
+from graphclust.manifold import Nodes, Values, compiled
 
 from .forest import Forest, all_pairs, tree_batches
 
@@ -110,7 +110,7 @@ class StructureForest(Forest):
         return totals
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _grow_trees(
     indptr: NDArray[np.int64], indices: Nodes, pivots: Nodes, min_leaf: int
 ) -> tuple[Nodes, Nodes, Nodes]:
@@ -124,7 +124,7 @@ def _grow_trees(
     return position, gaps, spine
 
 
-@njit(cache=True)
+@compiled()
 def _grow_tree(
     indptr: NDArray[np.int64],
     indices: Nodes,
@@ -181,7 +181,7 @@ def _grow_tree(
         gaps[index] = max(gaps[2 * index], gaps[2 * index + 1])
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _sum_masses(
     spine: Nodes, position: Nodes, gaps: Nodes, nodes: Nodes, others: Nodes, exact: bool
 ) -> Values:
@@ -208,7 +208,7 @@ def _sum_masses(
     return totals
 
 
-@njit(cache=True)
+@compiled()
 def _largest_gap(gaps: Nodes, tree: int, first: int, second: int) -> int:
     """Return the largest gap between two positions, by climbing the segment tree."""
     n = gaps.shape[1] // 2
@@ -222,7 +222,7 @@ def _largest_gap(gaps: Nodes, tree: int, first: int, second: int) -> int:
     return largest
 
 
-@njit(cache=True, parallel=True)
+@compiled(parallel=True)
 def _correct_equal_spines(
     totals: Values, spine: Nodes, position: Nodes, gaps: Nodes, vertex_at: Nodes
 ) -> None:
