@@ -9,7 +9,7 @@ import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -66,7 +66,9 @@ def start_cuda_for(device: str) -> None:
     """Start CUDA if a fit on `device` may use it, because only then has a GPU a generator."""
     torch = sys.modules.get("torch")
     if torch is not None and device != "cpu" and torch.cuda.is_available():
-        torch.cuda.init()
+        # If CUDA cannot start, that is explained when the method resolves its device.
+        with suppress(RuntimeError):
+            torch.cuda.init()
 
 
 def torch_is_imported() -> bool:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from graphclust.core.graph import Graph
 from graphclust.core.training import IterativeClusterer, SeededTraining, Step, Training
 from graphclust.memo import memo, stream_seed
+from graphclust.system.gpu_plan import planned_gpu_bytes
 
 # This marks the parameters and losses of the first phase, such as `pretrain_epochs`.
 PREFIX = "pretrain_"
@@ -47,7 +48,9 @@ class Pretrained(Training):
         settings = {name: params.get(PREFIX + name, params[name]) for name in base.method_params()}
         settings["device"] = method.device
         seed = stream_seed(method.random_state, "pretraining")
-        self._memo_key = memo.key(base, graph, seed, settings)
+        # The size of GPU that is planned for can decide whether training is on subgraphs.
+        conditions = settings | {"planned GPU": planned_gpu_bytes()}
+        self._memo_key = memo.key(base, graph, seed, conditions)
         self._pretraining_share: float = settings["epochs"] / (settings["epochs"] + method.epochs)
         self._pretraining_seconds = 0.0
         self._then = then

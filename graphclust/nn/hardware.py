@@ -6,6 +6,8 @@ from typing import Literal
 import torch
 
 from graphclust.errors import InputError
+from graphclust.system.gpu_plan import planned_gpu_bytes
+from graphclust.system.gpus import find_gpus, warn_of_unusable_gpu
 
 #: The values of a neural method's ``precision`` parameter.
 type Precision = Literal["auto", "float32", "bfloat16"]
@@ -22,12 +24,13 @@ def resolve_device(name: str) -> torch.device:
     Parameters
     ----------
     name : str
-        ``cpu``, ``cuda``, ``cuda:N``, or ``auto`` for a GPU if there is one.
+        ``cpu``, ``cuda``, ``cuda:N``, or ``auto`` for a GPU if there is one that torch can use.
+        ``auto`` logs a warning about a GPU that it cannot use.
 
     Raises
     ------
     InputError
-        If the name is unknown, or this machine has no such device.
+        If the name is unknown, or this machine has no such device that torch can use.
 
     Examples
     --------
@@ -37,13 +40,34 @@ def resolve_device(name: str) -> torch.device:
     match = re.fullmatch(r"auto|cpu|cuda(?::(?P<index>0|[1-9]\d*))?", name)
     if match is None:
         raise InputError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
-    n_gpus = torch.cuda.device_count()
+    if name == "cpu":
+        return torch.device("cpu")
+
+    gpus = find_gpus()
+    if name == "auto" and gpus.problem:
+        warn_of_unusable_gpu(gpus.problem, bool(gpus.usable))
+    if match["index"] is None and gpus.usable:
+        # A plain "cuda" is torch's current GPU, which may be the one that it cannot use.
+        return torch.device("cuda", min(gpus.usable)) if gpus.problem else torch.device("cuda")
     if name == "auto":
-        has_gpu = n_gpus > 0 and torch.cuda.is_available()
-        return torch.device("cuda" if has_gpu else "cpu")
-    if name != "cpu" and int(match["index"] or 0) >= n_gpus:
-        raise InputError(f"Device {name!r} does not exist: torch sees {n_gpus} GPUs. Use cpu.")
-    return torch.device(name)
+        return torch.device("cpu")
+    if int(match["index"] or 0) in gpus.usable:
+        return torch.device(name)
+    if gpus.problem:
+        raise InputError(f"Device {name!r} cannot be used. {gpus.problem}")
+    n_gpus = len(gpus.usable)
+    raise InputError(f"Device {name!r} does not exist: torch sees {n_gpus} GPUs. Use cpu.")
+
+
+def gpu_memory(name: str) -> float | None:
+    """Return the bytes of the GPU that a fit on the device `name` goes by, or None on the CPU."""
+    planned = planned_gpu_bytes()
+    if name != "cpu" and planned is not None:
+        return planned
+    device = resolve_device(name)
+    if device.type != "cuda":
+        return None
+    return float(torch.cuda.get_device_properties(device).total_memory)
 
 
 def compute_dtype(precision: Precision, device: torch.device) -> torch.dtype:

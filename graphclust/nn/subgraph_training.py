@@ -3,14 +3,13 @@
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import torch
 
 from graphclust.core.graph import Graph, Labels
 from graphclust.core.params import param
 from graphclust.core.subgraphs import random_walk_sample, subgraph
 from graphclust.core.training import IterativeClusterer, Step
 from graphclust.memo import stream_seed
-from graphclust.nn.hardware import resolve_device
+from graphclust.nn.hardware import gpu_memory
 from graphclust.nn.training import TorchTraining
 from graphclust.system.limits import GB
 
@@ -63,10 +62,8 @@ class Sampling(IterativeClusterer):
 
     def is_too_large(self, graph: Graph) -> bool:
         """Return whether training on the whole graph would take over 2 GB, or half of the GPU."""
-        device = resolve_device(self.device)
-        limit: float = FULL_BATCH_BYTES
-        if device.type == "cuda":
-            limit = FULL_BATCH_SHARE_OF_GPU * torch.cuda.get_device_properties(device).total_memory
+        gpu_bytes = gpu_memory(self.device)
+        limit = FULL_BATCH_BYTES if gpu_bytes is None else FULL_BATCH_SHARE_OF_GPU * gpu_bytes
         return self.memory_needed(graph) > limit
 
     def peak_memory(self, graph: Graph) -> int:
@@ -104,7 +101,8 @@ class GraphTraining(TorchTraining):
         self.graph = graph
         self.nodes: Labels | slice = slice(None)
         self._whole_graph = graph
-        self._subgraph_size = method.sample_size(graph) if isinstance(method, Sampling) else None
+        if isinstance(method, Sampling):
+            self._subgraph_size = method.sample_size(graph)
         stream = f"subgraphs of {type(method).__name__}"
         self._subgraph_seed = stream_seed(method.random_state, stream)
         if self._subgraph_size is not None:

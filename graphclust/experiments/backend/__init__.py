@@ -4,9 +4,11 @@ A study, a bench or a refit describes its work as a `messages.FitPlan`, and hand
 `pool.Pool`. From there, each fit passes through these modules:
 
 - `resources` decides how many fits run at once, and what each is given.
-- `session` starts Ray on this machine, or `cluster` joins the user's cluster.
+- `session` starts Ray on this machine, or `cluster` joins the user's cluster. `scaling` waits
+  for its workers.
 - `tune_adapter` turns each fit into a Tune trial, and `retries` repeats those that lose a worker.
-- `worker` runs the fit in a Ray actor, and sends its progress back.
+- `worker` runs the fit in a Ray actor, and sends its progress back. `gpu_faults` tells it whether
+  a failure is the GPU's.
 
 `ray_internals` holds every private name of Ray that these modules need.
 """

@@ -14,7 +14,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from graphclust.errors import InputError
 from graphclust.experiments.backend.pickling import methods_pickled_by_value
-from graphclust.experiments.backend.resources import Machine, this_machine
+from graphclust.experiments.backend.resources import Machine, gpu_problem, this_machine
+from graphclust.experiments.backend.scaling import declared_gpus, live_nodes, worker_nodes
 from graphclust.experiments.backend.session import initialised_ray, ray_environment
 from graphclust.experiments.setup.job import Job
 
@@ -23,15 +24,12 @@ CONNECT_TIMEOUT_SECONDS = 10
 
 
 @contextmanager
-def connected(address: str | None) -> Iterator[None]:
+def connected(address: str) -> Iterator[None]:
     """Be connected to the cluster at `address` during the block.
 
-    None stands for the cluster that this process has joined already. A connection that existed
-    before the block is left open.
+    A connection that existed before the block is left open.
     """
-    if address is None:
-        yield
-    elif ray.is_initialized():
+    if ray.is_initialized():
         current = ray.get_runtime_context().gcs_address
         if address not in ("auto", current):
             raise InputError(f"This process is joined to the Ray at {current}, not {address}.")
@@ -44,7 +42,7 @@ def connected(address: str | None) -> Iterator[None]:
 
 def has_other_nodes() -> bool:
     """Return whether the cluster has a live node besides this one."""
-    return len(_live_nodes()) > 1
+    return len(live_nodes()) > 1
 
 
 def list_machines(jobs: Sequence[Job], look_for_gpus: bool, remote: bool) -> list[Machine]:
@@ -53,22 +51,28 @@ def list_machines(jobs: Sequence[Job], look_for_gpus: bool, remote: bool) -> lis
     If the nodes are `remote`, each is asked to load the jobs' methods, and the cluster is refused
     if one cannot. Otherwise this machine is the only node.
     """
-    nodes = [node for node in _live_nodes() if node["Resources"].get("CPU")]
+    nodes = worker_nodes()
     if not nodes:
         raise InputError("No node of the Ray cluster has a CPU to give. Start a worker first.")
     hardware = _probe_nodes(nodes, jobs, look_for_gpus) if remote else [this_machine(look_for_gpus)]
-    machines = []
-    for node, machine in zip(nodes, hardware, strict=True):
-        # Ray schedules by the counts that a node was started with, whatever its hardware has.
-        declared = node["Resources"]
-        cpus = max(1, int(declared["CPU"]))
-        machines.append(replace(machine, cpus=cpus, gpus=int(declared.get("GPU", 0))))
+    machines = [_as_declared(node, machine) for node, machine in zip(nodes, hardware, strict=True)]
+    if gpu_problem(machines):
+        # Ray chooses each trial's GPU, and would choose that one too.
+        return [replace(machine, gpus=0) for machine in machines]
     return machines
 
 
-def _live_nodes() -> list[dict[str, Any]]:
-    """Return Ray's description of each node that is alive."""
-    return [node for node in ray.nodes() if node["Alive"]]
+def _as_declared(node: Mapping[str, Any], hardware: Machine) -> Machine:
+    """Give a machine the counts that its node was started with, by which Ray schedules."""
+    gpus = declared_gpus(node)
+    problem = ""
+    if gpus and hardware.gpu_problem:
+        problem = (
+            f"Ray offers a GPU on {node['NodeManagerHostname']} that cannot be used, so none of "
+            f"the cluster's is. {hardware.gpu_problem}"
+        )
+    cpus = max(1, int(node["Resources"]["CPU"]))
+    return replace(hardware, cpus=cpus, gpus=gpus, gpu_problem=problem)
 
 
 def _check_reachable(address: str) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphclust.core.checkpoints import Checkpoint
 from graphclust.core.clusterer import Clusterer
+from graphclust.experiments.backend.gpu_faults import GpuFault
 from graphclust.experiments.fit.runner import FitReport
 from graphclust.experiments.setup.job import Job
 
@@ -57,6 +58,9 @@ class FitUpdate:
         What `FitRequest.extras` asked for. Only the last update has these.
     tags : dict
         Where the fit is running. Only a worker's first update about a fit has these.
+    gpu_fault : str or None
+        What went wrong with the GPU, if that is why the fit has failed. A plan never gets such an
+        update, because the fit is tried again.
     """
 
     reports: Sequence[FitReport] = ()
@@ -65,6 +69,7 @@ class FitUpdate:
     sample: dict[str, NDArray[Any]] | None = None
     estimator: Clusterer | None = None
     tags: dict[str, Any] = field(default_factory=dict)
+    gpu_fault: GpuFault | None = None
 
 
 class FitPlan(Protocol):

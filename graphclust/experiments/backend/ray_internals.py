@@ -14,6 +14,7 @@ from typing import Any
 
 from ray._private import ray_constants, utils
 from ray._private.node import Node
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 
 def without_dashboard() -> AbstractContextManager[None]:
@@ -40,6 +41,21 @@ def single_machine_mode() -> AbstractContextManager[None]:
     changing that variable afterwards reaches only the processes that Ray starts.
     """
     return _replace_attribute(ray_constants, "ENABLE_RAY_CLUSTER", False)
+
+
+def without_uv_environment() -> AbstractContextManager[None]:
+    """Keep Ray from repeating the ``uv run`` that started this process, during the block.
+
+    Ray would upload the working folder, with the user's data, and build an environment from it for
+    the workers. That fails in a project's subfolder, and in a large folder. Ray sets this constant
+    from the variable of the same name when it is imported.
+    """
+    return _replace_attribute(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+
+
+def forget_token() -> None:
+    """Make Ray look for its authentication token again, which it otherwise does once a process."""
+    AuthenticationTokenLoader.instance().reset_cache()
 
 
 def temp_folder_option(folder: Path) -> dict[str, Any]:

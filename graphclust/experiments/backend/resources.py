@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphclust.errors import InputError, counted
+from graphclust.system.gpus import find_gpus
 from graphclust.system.limits import GB, usable_cores, usable_memory
 
 # A rough allowance for what a worker holds before it has done any work: its libraries, and on a
@@ -29,12 +30,28 @@ DIVISION_TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Machine:
-    """The cores, memory and GPUs of one machine. `gpu_bytes` is the memory of its smallest GPU."""
+    """The cores, memory and GPUs of one machine.
+
+    Attributes
+    ----------
+    cpus : int
+    ram_bytes : float
+    gpus : int
+        The number of GPUs that trials can reserve.
+    gpu_bytes : float
+        The memory of the smallest GPU that torch can use, which is infinite if there is none.
+    gpu_indices : tuple of int
+        The indices of the GPUs that torch can use.
+    gpu_problem : str
+        Why torch cannot use some GPU, and the remedy. It is empty if there is no such GPU.
+    """
 
     cpus: int
     ram_bytes: float
     gpus: int = 0
     gpu_bytes: float = math.inf
+    gpu_indices: tuple[int, ...] = ()
+    gpu_problem: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,11 +89,20 @@ def this_machine(look_for_gpus: bool) -> Machine:
     ram_bytes = usable_memory()
     if not look_for_gpus:
         return Machine(cpus, ram_bytes)
-    import torch
+    found = find_gpus()
+    return Machine(
+        cpus,
+        ram_bytes,
+        gpus=len(found.usable),
+        gpu_bytes=min(found.usable.values(), default=math.inf),
+        gpu_indices=tuple(found.usable),
+        gpu_problem=found.problem,
+    )
 
-    n_gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    sizes = [torch.cuda.get_device_properties(index).total_memory for index in range(n_gpus)]
-    return Machine(cpus, ram_bytes, gpus=n_gpus, gpu_bytes=min(sizes, default=math.inf))
+
+def gpu_problem(machines: Sequence[Machine]) -> str:
+    """Return why some GPU of `machines` cannot be used, or an empty string if all can."""
+    return next((machine.gpu_problem for machine in machines if machine.gpu_problem), "")
 
 
 def allocate(
@@ -133,8 +159,10 @@ def _allowed_gpus(machines: Sequence[Machine], requested: int | None) -> int:
     if requested > available:
         there_are = "there is 1" if available == 1 else f"there are {available}"
         remedy = f"at most {available}" if available else "0, to tune on the CPU"
+        problem = gpu_problem(machines)
+        why = f" that can be used. {problem}" if problem else "."
         raise InputError(
-            f"Asked for {counted(requested, 'GPU')}, but {there_are}. "
+            f"Asked for {counted(requested, 'GPU')}, but {there_are}{why} "
             f"Leave out --gpus, or give {remedy}."
         )
     return requested

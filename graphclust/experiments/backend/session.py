@@ -3,10 +3,11 @@
 import faulthandler
 import logging
 import os
+import secrets
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,11 @@ from graphclust.experiments.backend.resources import Machine
 from graphclust.experiments.fit.interrupts import uninterrupted
 
 # The path of a Unix socket may have at most 107 bytes. Ray adds about 65 to the folder that it is
-# given, and the name of our scratch folder takes the rest.
-MAX_TMPDIR_BYTES = 28
+# given, and the names of our scratch folder and of Ray's folder in it take the rest.
+MAX_TMPDIR_BYTES = 24
+
+# A Ray Job sets these, to name its cluster and its files there. Another Ray has no use for them.
+_RAY_JOB_VARIABLES = ("RAY_ADDRESS", "RAY_JOB_CONFIG_JSON_ENV_VAR")
 
 # Settings of Ray and Tune that apply unless the user has set the variable.
 _DEFAULT_VARIABLES = {
@@ -52,7 +56,7 @@ _REQUIRED_VARIABLES = {
 def ray_session(machine: Machine) -> Iterator[Path]:
     """Run Ray on `machine` during the block, unless it is running already.
 
-    Yields a scratch folder, which is deleted afterwards.
+    Yields a scratch folder, which only this user can enter, and which is deleted afterwards.
     """
     with ExitStack() as stack:
         stack.enter_context(ray_environment())
@@ -74,9 +78,11 @@ def initialised_ray(**options: Any) -> Iterator[None]:
     ray_logger = logging.getLogger("ray")
     original_log_level = ray_logger.level
     had_faulthandler = faulthandler.is_enabled()
+    has_uv_setting = "RAY_ENABLE_UV_RUN_RUNTIME_ENV" in os.environ
+    uv_default = nullcontext() if has_uv_setting else ray_internals.without_uv_environment()
     try:
         # Ray would leave processes behind if it were interrupted while starting or stopping.
-        with uninterrupted(), ray_internals.without_sigterm_handler():
+        with uninterrupted(), ray_internals.without_sigterm_handler(), uv_default:
             try:
                 ray.init(log_to_driver=False, logging_level=logging.CRITICAL, **options)
             except Exception as error:
@@ -101,8 +107,11 @@ def _embedded_ray(machine: Machine, scratch: Path) -> Iterator[None]:
         # Workers must find the same modules as this process, such as a plugin's helpers.
         "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
     }
+    if machine.gpus and machine.gpu_problem:
+        variables["CUDA_VISIBLE_DEVICES"] = _visible_devices(machine.gpu_indices)
     with (
-        _temporary_environment(variables),
+        _temporary_environment(variables, without=_RAY_JOB_VARIABLES),
+        _own_token(),
         ray_internals.single_machine_mode(),
         ray_internals.without_dashboard(),
         initialised_ray(
@@ -112,10 +121,31 @@ def _embedded_ray(machine: Machine, scratch: Path) -> Iterator[None]:
             # Ray would otherwise look for a TPU, and request cloud metadata if it found one.
             resources={"TPU": 0},
             include_dashboard=False,
-            **ray_internals.temp_folder_option(scratch),
+            # Ray opens its folder to all users, so it must lie inside one that they cannot enter.
+            **ray_internals.temp_folder_option(scratch / "ray"),
         ),
     ):
         yield
+
+
+@contextmanager
+def _own_token() -> Iterator[None]:
+    """Give Ray a new authentication token for the block, so that it writes none to ``~/.ray``."""
+    with _temporary_environment({"RAY_AUTH_TOKEN": secrets.token_hex()}):
+        ray_internals.forget_token()
+        try:
+            yield
+        finally:
+            ray_internals.forget_token()
+
+
+def _visible_devices(indices: Sequence[int]) -> str:
+    """Return the ``CUDA_VISIBLE_DEVICES`` that shows only these of the GPUs that are visible."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return ",".join(str(index) for index in indices)
+    names = visible.split(",")
+    return ",".join(names[index] for index in indices)
 
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -127,14 +157,18 @@ def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 @contextmanager
-def _temporary_environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set `variables` during the block.
+def _temporary_environment(
+    variables: Mapping[str, str], without: Sequence[str] = ()
+) -> Iterator[None]:
+    """Set `variables` during the block, and unset those in `without`.
 
     The whole environment is restored afterwards, because Ray sets variables of its own.
     """
     original = dict(os.environ)
     try:
         os.environ.update(variables)
+        for name in without:
+            os.environ.pop(name, None)
         yield
     finally:
         for name in os.environ.keys() - original.keys():

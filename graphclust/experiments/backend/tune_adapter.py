@@ -40,12 +40,14 @@ def run_plan(
     *,
     machine: Machine,
     allocation: Allocation,
+    gpu_bytes: float | None,
     timeout: float | None,
     notify: Callable[[str], None],
 ) -> None:
     """Run fits until `plan` has no more. Unless Ray is running, it is started on `machine`.
 
-    The other arguments are as for `Dispatcher`.
+    The workers plan their fits for a GPU of `gpu_bytes`, unless that is None. The other arguments
+    are as for `Dispatcher`.
     """
     dispatcher = Dispatcher(plan, allocation, timeout, notify)
     deferred = _DeferredErrors()
@@ -59,7 +61,9 @@ def run_plan(
             deferred.signals = stack.enter_context(uninterrupted())
         searcher = _PlanSearcher(dispatcher, deferred)
         tuner = tune.Tuner(
-            tune.with_parameters(Worker, jobs=plan.jobs, threads=allocation.threads),
+            tune.with_parameters(
+                Worker, jobs=plan.jobs, threads=allocation.threads, gpu_bytes=gpu_bytes
+            ),
             tune_config=tune.TuneConfig(
                 search_alg=ConcurrencyLimiter(searcher, allocation.concurrency),
                 scheduler=_NewestFirstScheduler(),  # type: ignore[no-untyped-call]
@@ -139,7 +143,7 @@ class _PlanSearcher(_Hook, Searcher):
         """Return a config, or None to be asked again later, or ``FINISHED``."""
         request = self._deferred.call(self._dispatcher.ask, trial_id)
         if request is not None:
-            return {"request": request, "resources": self._dispatcher.resources(request)}
+            return {"request": request, "resources": self._dispatcher.resources(trial_id)}
         if self._dispatcher.may_have_more and not self._deferred.pending:
             return None
         return Searcher.FINISHED

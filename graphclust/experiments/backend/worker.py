@@ -25,12 +25,14 @@ from threadpoolctl import threadpool_limits
 from graphclust.core.checkpoints import Checkpointer
 from graphclust.core.clusterer import Clusterer
 from graphclust.data import Dataset
+from graphclust.experiments.backend.gpu_faults import find_gpu_fault, release_gpu_memory
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.peak_memory import PeakMemory
 from graphclust.experiments.fit.runner import FitReport, TrialRunner
 from graphclust.experiments.fit.side_by_side import side_by_side
 from graphclust.experiments.setup.job import Job
 from graphclust.metrics import class_gap
+from graphclust.system.gpu_plan import planning_for_gpu
 
 # Each update costs the driver milliseconds, so a quick fit collects its reports for this long. It
 # is a judgement that trades that cost against prompt pruning and progress.
@@ -56,17 +58,21 @@ class Worker(tune.Trainable):
     returns the fit's next ``update``.
     """
 
-    def setup(self, config: dict[str, Any], jobs: Sequence[Job], threads: int) -> None:  # type: ignore[override]
-        """Prepare the process, and take on its first fit."""
+    def setup(  # type: ignore[override]
+        self, config: dict[str, Any], jobs: Sequence[Job], threads: int, gpu_bytes: float | None
+    ) -> None:
+        """Prepare the process, and take on its first fit. Fits go by a GPU of `gpu_bytes`."""
         _limit_threads(threads)
         self._jobs = jobs
         self._threads = threads
+        self._gpu_bytes = gpu_bytes
         self._runners: dict[tuple[Dataset, int], TrialRunner] = {}
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         """Take on another fit. Returning True tells Tune that the actor can be reused."""
         self._updates = self._fit(new_config["request"])
+        release_gpu_memory()
         self._unsent_tags = self._location_tags()
         # Tune sends the config back with each result, and a request may hold a checkpoint.
         self.config = {}
@@ -79,7 +85,8 @@ class Worker(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         """Run the fit until it has an update to send."""
-        update = replace(next(self._updates), tags=self._unsent_tags)
+        with planning_for_gpu(self._gpu_bytes):
+            update = replace(next(self._updates), tags=self._unsent_tags)
         self._unsent_tags = {}
         return {"update": update}
 
@@ -103,11 +110,14 @@ class Worker(tune.Trainable):
                 costs = {} if peak_memory is None else self._costs(estimator, peak_memory)
             last_update = FitUpdate(unsent, measures=costs)
             last_update = _add_extras(last_update, request.extras, estimator, job.dataset)
-        except Exception:
+        except Exception as error:
             # A final report would make the fit look finished.
             progress = [report for report in unsent if not report.final]
-            last_update = FitUpdate(progress, trace=traceback.format_exc())
+            trace = traceback.format_exc()
+            last_update = FitUpdate(progress, trace=trace, gpu_fault=find_gpu_fault(error))
         yield last_update
+        # Tune asks for more only after a fault of the GPU, and never reuses a worker that raises.
+        raise RuntimeError("This worker's GPU has failed.")
 
     def _start(self, job: Job, request: FitRequest) -> tuple[Clusterer, Iterator[FitReport]]:
         """Return the estimator for the job's first dataset, and the reports of the whole fit."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphclust.errors import InputError
 from graphclust.experiments.backend.resources import Machine
@@ -57,7 +58,7 @@ def check_memory(job: Job, machines: Sequence[Machine]) -> None:
 def _largest_memory(job: Job, machines: Sequence[Machine]) -> float:
     """Return the bytes of the largest GPU if the job will run on one, or else the largest RAM."""
     if job.method.uses_gpu and job.device != "cpu":
-        gpu_sizes = [machine.gpu_bytes for machine in machines if math.isfinite(machine.gpu_bytes)]
+        gpu_sizes = [one.gpu_bytes for one in machines if one.gpus and math.isfinite(one.gpu_bytes)]
         if gpu_sizes:
             return max(gpu_sizes)
     return max(machine.ram_bytes for machine in machines)
@@ -77,7 +78,7 @@ def _alternatives(job: Job) -> list[Job]:
             alternative.estimator(seed=0).check(job.dataset.graph)
         except InputError:
             continue
-        alternatives.append(alternative)
+        alternatives.append(replace(alternative, device=job.device))
 
     def preference(other: Job) -> tuple[bool, bool, bool]:
         return other.name == job.name, other.method.uses_weights, other.method.needs_k

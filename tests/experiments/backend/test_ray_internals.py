@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import ray
-from ray._private import ray_constants, services, utils
+from ray._private import ray_constants, services, utils, worker
 from ray._private.node import Node
 from ray.tune.experiment import Trial
 
@@ -26,8 +26,14 @@ REMEDY = f"Ray {ray.__version__} has changed a private name. Adapt {ray_internal
         (ray_internals.without_dashboard, Node, "start_api_server", Node.start_head_processes),
         (ray_internals.without_sigterm_handler, utils, "set_sigterm_handler", ray.init),
         (ray_internals.single_machine_mode, ray_constants, "ENABLE_RAY_CLUSTER", services),
+        (
+            ray_internals.without_uv_environment,
+            ray_constants,
+            "RAY_ENABLE_UV_RUN_RUNTIME_ENV",
+            worker._maybe_modify_runtime_env,
+        ),
     ],
-    ids=["dashboard", "sigterm", "loopback"],
+    ids=["dashboard", "sigterm", "loopback", "uv"],
 )
 def test_ray_still_uses_each_name_that_we_replace(replace_it, owner, name, used_by, monkeypatch):
     assert hasattr(owner, name), REMEDY

@@ -1,5 +1,7 @@
 """Retries and time limits, with made-up workers."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from graphclust.core.checkpoints import Checkpoint
@@ -29,6 +31,7 @@ class EndlessPlan:
     """Always has another fit, whose seed counts up from 1."""
 
     may_have_more = False
+    jobs = (SimpleNamespace(method=SimpleNamespace(uses_gpu=True)),)
 
     def __init__(self):
         self.n_started = 0
@@ -41,6 +44,7 @@ class EndlessPlan:
     def tell(self, key, update):
         if update.trace:
             self.failed.append(key)
+            self.last_trace = update.trace
             return True
         return update is FINISHED
 
@@ -78,3 +82,53 @@ def test_a_fit_that_gets_further_each_time_outlasts_any_number_of_workers(dispat
         dispatcher.tell(attempt, update_at(step, fraction=0.5, checkpoint=checkpoint))
         dispatcher.on_worker_lost(attempt, "Killed")
     assert not dispatcher.plan.failed
+
+
+@pytest.fixture
+def on_two_gpus():
+    """A dispatcher with the attempts 0 to 3 running, two to a GPU."""
+    allocation = Allocation(concurrency=4, cpus_each=1, gpus=2, gpus_each=0.5)
+    dispatcher = Dispatcher(EndlessPlan(), allocation, timeout=None, notify=print)
+    for attempt in "0123":
+        assert dispatcher.ask(attempt)
+        assert dispatcher.resources(attempt)["GPU"] == 0.5
+    return dispatcher
+
+
+def report_fault(dispatcher, attempt, fault):
+    """Do as a worker does: send the fault, and then end if asked for more."""
+    assert not dispatcher.tell(attempt, FitUpdate(trace=f"The fit's {fault}", gpu_fault=fault))
+    dispatcher.on_worker_lost(attempt, "The worker process died.")
+
+
+def test_a_fit_that_runs_out_of_gpu_memory_gets_a_whole_gpu_and_only_then_fails(on_two_gpus):
+    report_fault(on_two_gpus, "0", "memory")
+    assert not on_two_gpus.plan.failed
+
+    # It waits until a whole GPU is within the allowance, and nothing starts until it has one.
+    assert on_two_gpus.ask("retry") is None
+    assert on_two_gpus.tell("1", FINISHED)
+    assert on_two_gpus.ask("retry").seed == 1
+    assert on_two_gpus.resources("retry")["GPU"] == 1
+    assert on_two_gpus.tell("2", FINISHED)
+    assert on_two_gpus.ask("newcomer") is None
+
+    # The other GPU then goes on working.
+    on_two_gpus.on_attempt_started("retry", kill_worker=pytest.fail)
+    assert on_two_gpus.ask("newcomer").seed == 5
+    assert on_two_gpus.ask("one too many") is None
+
+    report_fault(on_two_gpus, "retry", "memory")
+    assert (on_two_gpus.plan.failed, on_two_gpus.plan.last_trace) == (["0"], "The fit's memory")
+
+
+def test_a_fit_that_breaks_cuda_in_each_worker_fails_with_its_own_error(on_two_gpus):
+    for attempt in "123":
+        on_two_gpus.tell(attempt, FINISHED)
+    report_fault(on_two_gpus, "0", "context")
+    for attempt in ("second", "third"):
+        assert not on_two_gpus.plan.failed
+        assert on_two_gpus.ask(attempt).seed == 1
+        assert on_two_gpus.resources(attempt)["GPU"] == 0.5
+        report_fault(on_two_gpus, attempt, "context")
+    assert (on_two_gpus.plan.failed, on_two_gpus.plan.last_trace) == (["0"], "The fit's context")
