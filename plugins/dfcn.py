@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from graphclust import Choice, Float, Graph, Pretrained, Training, param
 from graphclust.embedding import principal_components
@@ -28,6 +27,7 @@ from graphclust.nn import (
     Pattern,
     Sampling,
     affine,
+    attend,
     divergence,
     glorots,
     product,
@@ -187,10 +187,7 @@ class Network(nn.Module):
         The softmax runs over `key_nodes` only. With all nodes it is exact, in quadratic time.
         """
         local = self.adjacency @ ((plain_codes + graph_codes) / 2)
-        # The fused attention kernel needs leading dimensions for the batch and the heads.
-        keys = local.index_select(0, key_nodes)[None, None]
-        attended = scaled_dot_product_attention(local[None, None], keys, keys, scale=1.0)
-        return local + self.beta * attended[0, 0]
+        return local + self.beta * attend(local, local.index_select(0, key_nodes))
 
     def plain_loss(self, codes: Tensor) -> Tensor:
         """Return L_A = MSE(X̂, X), where the plain decoder makes X̂ from `codes`."""

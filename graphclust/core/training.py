@@ -3,13 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, SupportsFloat
 
 from numpy.typing import ArrayLike
 
-from graphclust.core.checkpoints import Checkpointer
+from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.clusterer import Clusterer, Progress
 from graphclust.core.global_generators import seeded
 from graphclust.core.graph import Graph
@@ -25,6 +25,10 @@ MAX_PENDING_STEPS = 50
 ROUNDING_TOLERANCE = 1e-9
 # A checkpoint begins with this, and the number of steps that had been taken.
 STEPS_PREFIX = b"graphclust steps: "
+
+
+class UnsuitableCheckpointError(Exception):
+    """A checkpoint is of a fit that was planned in another way, so the fit has to start again."""
 
 
 class Step(NamedTuple):
@@ -162,15 +166,20 @@ class IterativeClusterer(Clusterer):
         """Prepare a fit of `graph` and return its state, without taking a step."""
         raise NotImplementedError(f"{type(self).__name__} does not implement start().")
 
+    def _start_from(self, graph: Graph, checkpoint: Checkpoint | None) -> tuple[Training, int]:
+        """Return a training that continues `checkpoint` if it can, and its number of steps."""
+        if checkpoint is not None:
+            with suppress(UnsuitableCheckpointError):
+                training, _ = self._start_from(graph, None)
+                training.load(checkpoint.state)
+                return training, checkpoint.step
+        return SeededTraining(partial(self.start, graph), self.random_state), 0
+
     def _iter_progress(
         self, graph: Graph, reports: int, checkpoints: Checkpointer | None
     ) -> Iterator[Progress]:
         """Run the training loop, and yield whenever a prediction or a checkpoint is due."""
-        training = SeededTraining(partial(self.start, graph), self.random_state)
-        step = 0
-        if checkpoints is not None and checkpoints.start is not None:
-            training.load(checkpoints.start.state)
-            step = checkpoints.start.step
+        training, step = self._start_from(graph, None if checkpoints is None else checkpoints.start)
         losses = _LossBuffer(type(self).__name__)
         reports_made = 0
         finished = False

@@ -8,6 +8,7 @@ The rest are parts for a network and its losses. None of them forms a matrix of 
 nodes, and each takes its random numbers from a generator that it is given.
 """
 
+from graphclust.nn.attention import attend
 from graphclust.nn.bands import fill_in_bands
 from graphclust.nn.constants import Constant, Features
 from graphclust.nn.contrast import contrast_loss
@@ -45,6 +46,7 @@ __all__ = [
     "Sampling",
     "TorchTraining",
     "affine",
+    "attend",
     "compute_dtype",
     "contrast_loss",
     "divergence",

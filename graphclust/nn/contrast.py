@@ -86,7 +86,7 @@ class _SumOfExponentials(torch.autograd.Function):
         ctx.save_for_backward(anchors, others, own_position)
         sums = [
             _exponentials(anchors[block], others, own_position[block]).sum(dim=0)
-            for block in _blocks(anchors, others)
+            for block in similarity_blocks(anchors, others)
         ]
         return torch.cat(sums)
 
@@ -95,7 +95,7 @@ class _SumOfExponentials(torch.autograd.Function):
         anchors, others, own_position = ctx.saved_tensors
         grad_anchors = []
         grad_others = torch.zeros_like(others)
-        for block in _blocks(anchors, others):
+        for block in similarity_blocks(anchors, others):
             exponentials = _exponentials(anchors[block], others, own_position[block])
             grad_sums = grad[block, None]
             grad_anchors.append((others.T @ exponentials).T * grad_sums)
@@ -103,7 +103,7 @@ class _SumOfExponentials(torch.autograd.Function):
         return torch.cat(grad_anchors), grad_others, None
 
 
-def _blocks(anchors: Tensor, others: Tensor) -> Iterator[slice]:
+def similarity_blocks(anchors: Tensor, others: Tensor) -> Iterator[slice]:
     """Split the anchors so that each part's similarities to all of `others` fill one block."""
     similarities = CPU_BLOCK if others.is_cpu else GPU_BLOCK
     size = max(1, similarities // len(others))

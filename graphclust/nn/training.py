@@ -1,6 +1,7 @@
 """The bookkeeping that every torch method's training shares."""
 
 import io
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,11 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphclust.core.training import IterativeClusterer, Step, Training
+from graphclust.core.training import IterativeClusterer, Step, Training, UnsuitableCheckpointError
 from graphclust.memo import stream_seed
 from graphclust.nn.allocator import reuse_freed_memory
 from graphclust.nn.hardware import resolve_device
 from graphclust.nn.optimisers import Optimiser
+
+# A checkpoint's key for the size of the subgraphs. No attribute can have this name.
+SUBGRAPH_SIZE_KEY = "subgraph size"
 
 
 class TorchTraining(Training):
@@ -51,6 +55,7 @@ class TorchTraining(Training):
         self.epochs = method.epochs
         self.epoch = 0
         self.converged = False
+        self._subgraph_size: int | None = None
         self.init_generator = torch.Generator()
         self.init_generator.manual_seed(stream_seed(method.random_state, "weights"))
         self.generator = torch.Generator(self.device)
@@ -91,6 +96,7 @@ class TorchTraining(Training):
     def save(self) -> bytes:
         """Return the epoch count and the state of every module, optimiser and generator."""
         state: dict[str, Any] = {"epoch": self.epoch, "converged": self.converged}
+        state[SUBGRAPH_SIZE_KEY] = self._subgraph_size
         for name, attribute in vars(self).items():
             if isinstance(attribute, torch.Generator):
                 state[name] = attribute.get_state()
@@ -104,13 +110,32 @@ class TorchTraining(Training):
         return buffer.getvalue()
 
     def load(self, state: bytes) -> None:
-        """Restore what `save` returned. Only tensors and plain values are unpickled."""
+        """Restore what `save` returned, perhaps on another kind of device.
+
+        Only tensors and plain values are unpickled.
+        """
         saved = torch.load(io.BytesIO(state), map_location="cpu", weights_only=True)
+        # Whether a fit samples subgraphs depends on its device, and may decide which weights it
+        # has. The first release's checkpoints do not say.
+        if saved.pop(SUBGRAPH_SIZE_KEY, self._subgraph_size) != self._subgraph_size:
+            raise UnsuitableCheckpointError("The checkpoint is of another size of subgraph.")
         self.epoch = saved.pop("epoch")
         self.converged = saved.pop("converged")
         for name, value in saved.items():
             attribute = getattr(self, name)
             if isinstance(attribute, torch.Generator):
-                attribute.set_state(value)
+                _restore_generator(attribute, value)
             else:
                 attribute.load_state_dict(value)
+
+
+def _restore_generator(generator: torch.Generator, state: Tensor) -> None:
+    """Put a generator in a saved state, or seed it from one that another kind of device saved.
+
+    The CPU and a GPU use different algorithms, whose states differ in size, so neither can continue
+    the other's stream. Seeding from the state keeps the draws repeatable, and new.
+    """
+    if state.shape == generator.get_state().shape:
+        generator.set_state(state)
+    else:
+        generator.manual_seed(zlib.crc32(state.numpy().tobytes()))
