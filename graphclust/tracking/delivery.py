@@ -8,12 +8,22 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphclust.tracking.environment import calling_mlflow, importing_mlflow
+from graphclust.tracking.limits import (
+    MAX_DATASET_NAME_LENGTH,
+    MAX_NAME_LENGTH,
+    MAX_PARAM_LENGTH,
+    MAX_TAG_LENGTH,
+    legal_name,
+    legal_text,
+)
+from graphclust.tracking.privacy import protect_new_folder
 
 with importing_mlflow():
     from mlflow import MlflowClient
     from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
     from mlflow.exceptions import MlflowException
     from mlflow.protos.databricks_pb2 import RESOURCE_DOES_NOT_EXIST
+    from mlflow.utils.file_utils import local_file_uri_to_path
 
 # A change to one run, in plain JSON so that the outbox can store it. Only `key` is required.
 #   key      Our name for the run, kept in its tag `run_key`. Only the store can give a run its
@@ -28,7 +38,11 @@ with importing_mlflow():
 type Update = Mapping[str, Any]
 type RunRecord = Run
 
-_PERMANENT_ERROR_CODES = ("INVALID_PARAMETER_VALUE", "INVALID_STATE", "RESOURCE_DOES_NOT_EXIST")
+_PARTS_OF_UPDATE = ("start", "params", "metrics", "tags", "status")
+# A store that gives one of these errors is there, and objects to the request itself.
+_REFUSAL_CODES = ("INVALID_PARAMETER_VALUE", "INVALID_STATE", "RESOURCE_DOES_NOT_EXIST")
+# MLflow's error for a database that is down, locked or full. It may still be possible to read it.
+_UNAVAILABLE_CODE = "TEMPORARILY_UNAVAILABLE"
 
 
 def now_in_milliseconds() -> int:
@@ -36,9 +50,27 @@ def now_in_milliseconds() -> int:
     return int(time.time() * 1000)
 
 
-def is_permanent(error: Exception) -> bool:
-    """Return whether the store refused a request, as for a deleted run, so no retry can work."""
-    return isinstance(error, MlflowException) and error.error_code in _PERMANENT_ERROR_CODES
+def split_update(update: Update) -> list[Update]:
+    """Return updates that each do one thing, and that in order do the same as `update`."""
+    common = {field: value for field, value in update.items() if field not in _PARTS_OF_UPDATE}
+    return [{**common, part: update[part]} for part in _PARTS_OF_UPDATE if update.get(part)]
+
+
+def _error_code(error: Exception) -> str | None:
+    return error.error_code if isinstance(error, MlflowException) else None
+
+
+def _legal_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    legal = {}
+    for name, value in tags.items():
+        # MLflow copies this tag into the run's name.
+        max_length = MAX_NAME_LENGTH if name == "mlflow.runName" else MAX_TAG_LENGTH
+        legal[legal_name(name)] = legal_text(value, max_length)
+    return legal
+
+
+def _legal_params(params: Mapping[str, str]) -> dict[str, str]:
+    return {legal_name(name): legal_text(text, MAX_PARAM_LENGTH) for name, text in params.items()}
 
 
 def _profile(size: str) -> str:
@@ -65,6 +97,29 @@ class ExperimentClient:
     def for_experiment(self, experiment_id: str) -> "ExperimentClient":
         """Return a new client for an experiment in the same store."""
         return ExperimentClient(self._client, experiment_id)
+
+    def describe_run(self, key: str) -> str:
+        """Name a run in a message, without asking the store."""
+        if key in self.run_ids:
+            return f"the run {self.run_ids[key]}"
+        return f"the run whose tag run_key is {key}"
+
+    @calling_mlflow()
+    def is_away(self, error: Exception) -> bool:
+        """Return whether a request failed because the store is away, rather than for what it held.
+
+        Most errors do not tell, since each driver and each kind of artifact store has its own. The
+        store is then asked a simple question.
+        """
+        if _error_code(error) == _UNAVAILABLE_CODE:
+            return True
+        if _error_code(error) in _REFUSAL_CODES:
+            return False
+        try:
+            self._client.get_experiment(self.experiment_id)
+        except Exception as second_error:
+            return _error_code(second_error) not in _REFUSAL_CODES
+        return False
 
     @calling_mlflow()
     def search(self, query: str) -> list[RunRecord]:
@@ -119,13 +174,13 @@ class ExperimentClient:
         run_id = self._require_run_id(key)
         if start and start["dataset"]:
             self._log_dataset(run_id, start["dataset"])
-        metrics = [Metric(*fields) for fields in update.get("metrics", ())]
-        params = [Param(name, value) for name, value in update.get("params", {}).items()]
-        tags = [RunTag(name, value) for name, value in update.get("tags", {}).items()]
+        metrics = [Metric(legal_name(name), *point) for name, *point in update.get("metrics", ())]
+        params = [Param(*pair) for pair in _legal_params(update.get("params", {})).items()]
+        tags = [RunTag(*pair) for pair in _legal_tags(update.get("tags", {})).items()]
         if metrics or params or tags:
             self._client.log_batch(run_id, metrics=metrics, params=params, tags=tags)
         if artifact:
-            self._client.log_artifact(run_id, str(artifact))
+            self._log_artifact(run_id, artifact)
         if update.get("status") == "RUNNING":
             self._client.update_run(run_id, "RUNNING")
         elif "status" in update:
@@ -141,19 +196,26 @@ class ExperimentClient:
         self.apply({"key": key, "time": now_in_milliseconds(), "tags": tags, "status": "KILLED"})
 
     def _create_run(self, key: str, start: Mapping[str, Any], start_time: int) -> None:
-        tags = {**start["tags"], "run_key": key}
+        tags = _legal_tags({**start["tags"], "run_key": key})
         if start["parent"]:
             tags["mlflow.parentRunId"] = self._require_run_id(start["parent"])
-        run = self._client.create_run(self.experiment_id, start_time, tags, start["name"])
+        name = legal_text(start["name"], MAX_NAME_LENGTH)
+        run = self._client.create_run(self.experiment_id, start_time, tags, name)
         self.run_ids[key] = run.info.run_id
+
+    def _log_artifact(self, run_id: str, artifact: Path) -> None:
+        location = self._client.get_run(run_id).info.artifact_uri
+        if location.startswith(("file:", "/")):
+            protect_new_folder(Path(local_file_uri_to_path(location)))
+        self._client.log_artifact(run_id, str(artifact))
 
     def _log_dataset(self, run_id: str, dataset: Mapping[str, str]) -> None:
         """Fill the UI's Dataset column. Data that is in no file has the source type "code"."""
-        source = dataset.get("source") or ""
+        source = legal_text(dataset.get("source") or "", MAX_TAG_LENGTH)
         size = dataset.get("size")
         is_file = Path(source).is_absolute()
         entity = Dataset(
-            dataset["name"],
+            legal_text(dataset["name"], MAX_DATASET_NAME_LENGTH),
             dataset["digest"],
             source_type="local" if is_file else "code",
             source=json.dumps({"uri": source} if is_file else {"tags": {"source": source}}),

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from graphclust.system.logs import warnings_only
+from graphclust.tracking.credentials import without_credentials
 
 # A judgement: long enough for a busy server, and short enough to report a dead one promptly.
 TIMEOUT_SECONDS = 20
@@ -73,14 +74,24 @@ def _default_variables() -> Iterator[None]:
 
 @contextmanager
 def _quieter_logs() -> Iterator[None]:
-    """Hide MLflow's progress messages, and the tracebacks of errors that it also raises."""
+    """Hide MLflow's progress messages, the tracebacks of errors that it raises, and secrets."""
     database_logger = logging.getLogger("mlflow.store.db.utils")
     database_logger.addFilter(_has_no_traceback)
+    # This logs the options of each address that it requests.
+    http_logger = logging.getLogger("urllib3.connectionpool")
+    http_logger.addFilter(_mask_credentials)
     try:
         with warnings_only(logging.getLogger("mlflow")):
             yield
     finally:
         database_logger.removeFilter(_has_no_traceback)
+        http_logger.removeFilter(_mask_credentials)
+
+
+def _mask_credentials(record: logging.LogRecord) -> bool:
+    record.msg = without_credentials(record.getMessage())
+    record.args = ()
+    return True
 
 
 def _has_no_traceback(record: logging.LogRecord) -> bool:

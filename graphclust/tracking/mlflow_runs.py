@@ -12,19 +12,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphclust.errors import InputError, unknown
-from graphclust.system.storage import state_folder
+from graphclust.tracking.credentials import without_credentials
 from graphclust.tracking.delivery import ExperimentClient, RunRecord, now_in_milliseconds
-from graphclust.tracking.outbox import Outboxes
+from graphclust.tracking.limits import legal_name
+from graphclust.tracking.outbox import Outboxes, outbox_root
 from graphclust.tracking.provenance import provenance_tags
 from graphclust.tracking.runs import Run, State, StoredRun, Tracker, digest
-from graphclust.tracking.settings import Settings, without_credentials
+from graphclust.tracking.settings import Settings
 from graphclust.tracking.store import open_store
 
 # A metric costs MLflow far less inside a batch than alone. A judgement: a longer wait would make
 # the UI lag behind a fit, and lose more of a curve in a crash.
 FLUSH_SECONDS = 2.0
-# MLflow's limit on the length of a dataset's name.
-MAX_DATASET_NAME_LENGTH = 500
 # A judgement: the tag `error` is for reading in a table. The whole traceback is an artifact.
 MAX_ERROR_TAG_LENGTH = 500
 # Judgements that keep a look-up quick in a large store: how many runs of one name are examined,
@@ -39,7 +38,6 @@ _MLFLOW_STATUS = {
     "failed": "FAILED",
     "stopped": "KILLED",
 }
-_ILLEGAL_IN_METRIC_NAME = re.compile(r"[^\w\-. :/]")
 _RUN_ID = re.compile("[0-9a-f]{32}")
 
 
@@ -63,7 +61,7 @@ class MlflowTracker(Tracker):
         self.client = ExperimentClient(mlflow_client, experiment_id)
         self.provenance = provenance_tags()
         self.adopted: dict[str, RunRecord] = {}
-        self.outboxes = Outboxes(_outbox_root(settings), self.client)
+        self.outboxes = Outboxes(outbox_root(settings), self.client)
 
     def start(
         self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
@@ -74,7 +72,7 @@ class MlflowTracker(Tracker):
     def adopt_runs(self, tag: str, digest: str) -> None:
         """Take over the runs whose `tag` is `digest`, closing any that a crash left open."""
         # A run that is still waiting on disk would not be found, and would be created twice.
-        self.outboxes.require_delivered()
+        self.outboxes.require_none_waiting()
         for run in self.client.search(f"tags.{tag} = '{digest}'"):
             key = run.data.tags["run_key"]
             self.adopted[key] = run
@@ -91,7 +89,7 @@ class MlflowTracker(Tracker):
         return [self._as_stored_run(run) for run in reversed(self.client.search(query))]
 
     def lookup(self, name: str) -> StoredRun:
-        """Return the run with that id, or else the latest with that name, if all had one dataset."""
+        """Return the run with that id, or else the latest of that name if all had one dataset."""
         runs = []
         if _RUN_ID.fullmatch(name):
             runs = self.client.search_latest(f"attributes.run_id = '{name}'", MAX_RUNS_EXAMINED)
@@ -205,7 +203,7 @@ class MlflowRun(Run):
     def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
         """Buffer the metrics, and send the buffer if `FLUSH_SECONDS` have passed."""
         for raw_name, value in metrics.items():
-            name = _ILLEGAL_IN_METRIC_NAME.sub("_", raw_name)
+            name = legal_name(raw_name)
             if not self._is_already_logged(name, step, value):
                 self._last_points[name] = (step, value)
                 self._buffered_metrics.append((name, float(value), now_in_milliseconds(), step))
@@ -241,7 +239,8 @@ class MlflowRun(Run):
             text = without_credentials(trace)
             last_line = text.strip().splitlines()[-1]
             self.tag({"error": last_line[:MAX_ERROR_TAG_LENGTH]})
-            self.save("traceback.txt", lambda path: path.write_text(text, encoding="utf-8"))
+            contents = text.encode(errors="backslashreplace")
+            self.save("traceback.txt", lambda path: path.write_bytes(contents))
         self._send(status=_MLFLOW_STATUS[state])
         self._end_state = state
         # A study holds on to thousands of ended runs, and only a stopped one logs again.
@@ -252,10 +251,10 @@ class MlflowRun(Run):
         tags = _as_text(
             {**self._tracker.provenance, **self._initial_tags, "name_digest": digest(name)}
         )
-        start = {"name": name, "tags": tags, "parent": parent_key, "dataset": False}
+        start: dict[str, Any] = {"name": name, "tags": tags, "parent": parent_key, "dataset": False}
         if "dataset" in tags:
             start["dataset"] = {
-                "name": tags["dataset"][:MAX_DATASET_NAME_LENGTH],
+                "name": tags["dataset"],
                 "digest": tags["dataset_fingerprint"],
                 "source": tags.get("dataset_source"),
                 "size": tags.get("dataset_size"),
@@ -308,14 +307,6 @@ def _check_on_same_data(name: str, runs: Sequence[StoredRun]) -> None:
     ]
     advice = f"Runs on different data are called {name!r}. Give the id of the one that you mean:"
     raise InputError("\n".join([advice, *choices]))
-
-
-def _outbox_root(settings: Settings) -> Path:
-    """Return the folder that holds the outboxes of a store."""
-    if settings.database is None:
-        return state_folder() / "outbox" / digest(settings.shown)
-    # Only the file's name counts, since a database may be moved along with the folder beside it.
-    return state_folder(settings.database.parent) / "outbox" / digest(settings.database.name)
 
 
 def _as_text(values: Mapping[str, Any]) -> dict[str, str]:

@@ -24,8 +24,8 @@ def open_existing(settings: Settings, wanted: str) -> Tracker:
 def sync(*, tracking_uri: str | None = None) -> None:
     """Deliver the results that wait on disk, and close the runs of commands that were killed.
 
-    Results wait on disk when the MLflow store becomes unreachable during a command. Any tracked
-    command delivers them as it starts; this function does that and nothing else.
+    Results wait on disk when the MLflow store becomes unreachable during a command, or refuses
+    them. Any tracked command delivers them as it starts; this function does that and nothing else.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ def sync(*, tracking_uri: str | None = None) -> None:
     Raises
     ------
     GraphclustError
-        If the store cannot be opened, or some results are still waiting.
+        If the store cannot be opened, or some results are still waiting or are refused again.
     """
     from graphclust.tracking.mlflow_runs import MlflowTracker
 

@@ -8,6 +8,12 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from graphclust.errors import InputError, unknown
+from graphclust.tracking.credentials import (
+    as_first_release_showed,
+    escape_credentials,
+    without_masked_options,
+)
+from graphclust.tracking.credentials import without_credentials as without_credentials
 
 INI_FILE = Path("mlflow.ini")
 SQLITE = "sqlite:///"
@@ -33,31 +39,20 @@ class Settings:
         The URI under which a new experiment keeps its artifacts. None leaves that to the server.
     database : Path or None
         The file, if the store is a SQLite database.
+    former_name : str
+        What the first release called the store, in its outboxes and studies. Never print it.
     """
 
     uri: str
     experiment: str
     artifact_location: str | None
     database: Path | None
+    former_name: str = ""
 
     @property
     def shown(self) -> str:
         """The store's path or URI without credentials, which is safe to print."""
         return str(self.database or without_credentials(self.uri))
-
-
-def without_credentials(text: str) -> str:
-    """Remove the user and password from every URI in `text`.
-
-    Examples
-    --------
-    >>> without_credentials("postgresql://me:secret@host/runs")
-    'postgresql://host/runs'
-    >>> without_credentials("postgresql://host/runs?password=secret")
-    'postgresql://host/runs?password=***'
-    """
-    text = re.sub(r"://\S*@", "://", text)
-    return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)
 
 
 def find_settings(uri: str | None = None) -> Settings:
@@ -78,6 +73,19 @@ def find_settings(uri: str | None = None) -> Settings:
     return _server_settings(uri, experiment, artifact_location)
 
 
+def find_saved_settings(saved_uri: str) -> Settings:
+    """Return the settings for a store whose URI was saved without its credentials.
+
+    They are the usual settings if those name the same store, since they have the credentials.
+    """
+    usual = find_settings()
+    if saved_uri == usual.former_name:
+        return usual
+    if find_settings(saved_uri).shown == usual.shown:
+        return usual
+    return find_settings(without_masked_options(saved_uri))
+
+
 def sqlite_uri(database: Path) -> str:
     """Return the URI of a SQLite file, escaping the characters that are special in one."""
     return SQLITE + re.sub(r"[%?]", lambda match: quote(match[0]), database.as_posix())
@@ -92,11 +100,13 @@ def _sqlite_settings(uri: str, experiment: str, artifact_location: str | None) -
     """Make the file's path absolute, so that a change of working folder does not move the store."""
     file, separator, options = uri.removeprefix(SQLITE).partition("?")
     database = Path(unquote(file)).expanduser().resolve()
+    uri = sqlite_uri(database) + separator + options
     return Settings(
-        uri=sqlite_uri(database) + separator + options,
+        uri=uri,
         experiment=experiment,
         artifact_location=artifact_location or artifacts_beside(database),
         database=database,
+        former_name=as_first_release_showed(uri),
     )
 
 
@@ -104,15 +114,31 @@ def _server_settings(uri: str, experiment: str, artifact_location: str | None) -
     """Return the settings for a database server or an MLflow server."""
     is_folder = uri.startswith("file:") or ("://" not in uri and uri != "databricks")
     if is_folder:
+        # A URI that only lacks its scheme may still begin with a user and a password.
+        shown = without_credentials(uri).rpartition("@")[2]
         raise InputError(
-            f"Cannot track to {uri!r}: give a database or a server, such as {DEFAULT_URI}."
+            f"Cannot track to {shown!r}: give a database or a server, such as {DEFAULT_URI}."
         )
     server_keeps_artifacts = uri.startswith(("http", "databricks"))
     if artifact_location is None and not server_keeps_artifacts:
         artifact_location = Path(ARTIFACT_FOLDER).resolve().as_uri()
     # Name the driver that is installed with graphclust. SQLAlchemy 2.1 would look for psycopg 3.
     uri = re.sub("^postgres(ql)?://", "postgresql+psycopg2://", uri)
-    return Settings(uri, experiment, artifact_location, database=None)
+    former_name = as_first_release_showed(uri)
+    # In a Databricks URI, a profile's name stands in place of a host and a port.
+    if not uri.startswith("databricks"):
+        uri = escape_credentials(uri)
+    return Settings(uri, experiment, artifact_location, database=None, former_name=former_name)
+
+
+def _ini_fault(error: Exception) -> str:
+    """Say what is wrong with ``mlflow.ini`` without quoting a line, which may hold a password."""
+    if isinstance(error, configparser.MissingSectionHeaderError):
+        return f"there are no section headers before line {error.lineno}. Add [{_INI_SECTION}]."
+    if isinstance(error, configparser.ParsingError):
+        line_number, _ = error.errors[0]
+        return f"line {line_number} is not of the form NAME = VALUE."
+    return without_credentials(str(error))
 
 
 def _read_ini() -> dict[str, str]:
@@ -121,7 +147,7 @@ def _read_ini() -> dict[str, str]:
     try:
         parser.read(INI_FILE, encoding="utf-8-sig")
     except (configparser.Error, UnicodeDecodeError) as error:
-        raise InputError(f"Cannot read {INI_FILE}: {without_credentials(str(error))}") from None
+        raise InputError(f"Cannot read {INI_FILE}: {_ini_fault(error)}") from None
     for section in parser.sections():
         if section != _INI_SECTION:
             raise unknown(f"section in {INI_FILE}:", section, [_INI_SECTION])

@@ -10,8 +10,10 @@ import sqlalchemy
 from filelock import FileLock
 
 from graphclust.errors import GraphclustError, InputError
+from graphclust.tracking.credentials import without_credentials
 from graphclust.tracking.environment import calling_mlflow, importing_mlflow
-from graphclust.tracking.settings import Settings, artifacts_beside, sqlite_uri, without_credentials
+from graphclust.tracking.privacy import new_file_mode
+from graphclust.tracking.settings import Settings, artifacts_beside, sqlite_uri
 
 with importing_mlflow():
     from mlflow import MlflowClient
@@ -77,6 +79,7 @@ def _create_sqlite_store(database: Path) -> None:
     """Build the store elsewhere and move it into place, since a half-built one never opens."""
     with TemporaryDirectory(prefix=f"{database.name}.", dir=database.parent) as folder:
         draft = Path(folder, database.name)
+        draft.touch(mode=new_file_mode(database.parent))
         store = SqlAlchemyStore(sqlite_uri(draft), artifacts_beside(database))
         store.engine.dispose()
         draft.replace(database)

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 import graphclust
-from graphclust.tracking.settings import find_settings
+from graphclust.experiments.search.description import _describe_tracking
+from graphclust.tracking.opening import open_tracker
+from graphclust.tracking.settings import find_saved_settings, find_settings
 
 
 def test_flag_then_environment_then_ini_then_default(monkeypatch):
@@ -53,3 +55,20 @@ def test_a_dead_server_is_named_without_its_password(cli, free_port):
     assert result.exit_code == 1
     assert "Cannot open the MLflow store http://127.0.0.1" in result.stderr
     assert "s3cret" not in result.output
+
+
+def test_a_store_works_in_a_folder_with_special_characters(monkeypatch):
+    folder = Path("50%x %41 a?b=c&d #e;f me@work [g] 'h' \"i\" \\j +k:l {m} é").resolve()
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    settings = find_settings()
+    with open_tracker(settings) as tracker:
+        with tracker.start("first", {}, {}) as run:
+            run.save("notes.txt", lambda path: path.write_text("notes"))
+        assert tracker.lookup("first").open("notes.txt").read() == b"notes"
+    assert list(folder.parent.iterdir()) == [folder]
+    assert (folder / "mlartifacts" / run.id / "artifacts" / "notes.txt").exists()
+
+    monkeypatch.chdir(folder.parent)
+    saved_uri = _describe_tracking(settings)["uri"]
+    assert find_saved_settings(saved_uri).database == folder / "mlflow.db"

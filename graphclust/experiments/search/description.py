@@ -21,7 +21,8 @@ from graphclust.experiments.setup.outputs import Outputs
 from graphclust.experiments.setup.source_digest import own_code_digest
 from graphclust.objectives import Objective
 from graphclust.registry import is_method
-from graphclust.tracking.settings import Settings, without_credentials
+from graphclust.tracking.credentials import without_credentials
+from graphclust.tracking.settings import Settings
 
 # How much of a SHA-256 digest is kept to notice changed data. Existing studies have this length.
 CHECKSUM_CHARACTERS = 16
