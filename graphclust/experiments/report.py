@@ -1,5 +1,6 @@
 """`write_report`: one HTML page about a run, study or bench."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,7 +21,11 @@ class Result(Protocol):
 
 
 def write_report(
-    source: str | Result, out: str | PathLike[str], *, tracking_uri: str | None = None
+    source: str | Result,
+    out: str | PathLike[str],
+    *,
+    names: Mapping[Any, str] | str | PathLike[str] | None = None,
+    tracking_uri: str | None = None,
 ) -> Path:
     """Write a self-contained HTML report on a run, a study or a bench.
 
@@ -32,6 +37,9 @@ def write_report(
         artifact ``report.html``.
     out : path
         The ``.html`` file to write.
+    names : mapping or path, optional
+        Names to use in place of those made from the attributes, by cluster number, such as
+        ``{0: "Sales", "3.1": "Payroll"}``. A file has the numbers and the names as its two columns.
     tracking_uri : str, optional
         The MLflow store, as for `run`.
 
@@ -52,9 +60,15 @@ def write_report(
     path = check_output(out, (".html", ".htm"))
     # The plotting libraries are slow to import, so a bad path is refused first.
     from graphclust.report.page import render
+    from graphclust.report.renaming import read_names, renamed
+
+    own_names = None if names is None else read_names(names)
+
+    def page_of(account: dict[str, Any]) -> bytes:
+        return render(account if own_names is None else renamed(account, own_names)).encode()
 
     if not isinstance(source, str):
-        replace_bytes(path, render(source.account()).encode())
+        replace_bytes(path, page_of(source.account()))
         return path
 
     settings = find_settings(tracking_uri)
@@ -63,7 +77,7 @@ def write_report(
         raise InputError(f"There is no store at {settings.shown}, so no run called {source!r}.")
     with open_tracker(settings) as tracker:
         stored_run = tracker.lookup(source)
-        page = render(load_account(stored_run)).encode()
+        page = page_of(load_account(stored_run))
         replace_bytes(path, page)
         tracker.attach(stored_run, "report.html", lambda artifact: artifact.write_bytes(page))
     return path

@@ -15,6 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
+from graphclust.report.fonts import add_fallback_fonts
+
 AXIS_INCHES = 4.5
 LINE_INCHES = 0.22
 DOTS_PER_INCH = 200
@@ -26,7 +28,18 @@ VERDICT_CHARACTERS_PER_LINE = 90
 
 
 def diagram(ranking: Mapping[str, Any], file_format: str, formulas: Sequence[str] = ()) -> bytes:
-    """Return the diagram as the contents of a ``png``, ``pdf`` or ``svg`` file.
+    """Return what `draw` draws, as the contents of a ``png``, ``pdf`` or ``svg`` file."""
+    figure = draw(ranking, formulas)
+    add_fallback_fonts(figure)
+    buffer = io.BytesIO()
+    # Many publishers refuse the Type 3 fonts that Matplotlib embeds by default.
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def draw(ranking: Mapping[str, Any], formulas: Sequence[str]) -> Figure:
+    """Draw the diagram, whose names lie outside the figure unless it is saved with a tight box.
 
     `ranking` is what `Ranking.to_dict` returns. A name that has one of `formulas` is set as math.
     """
@@ -50,12 +63,7 @@ def diagram(ranking: Mapping[str, Any], file_format: str, formulas: Sequence[str
         _line(axes, [min(ranks), max(ranks)], [BAR_SPACING * number] * 2, **bar)
     verdict = textwrap.fill(ranking["verdict"], VERDICT_CHARACTERS_PER_LINE)
     axes.text((1 + len(mean_ranks)) / 2, depth, verdict, ha="center", va="top", fontsize="small")
-
-    buffer = io.BytesIO()
-    # Many publishers refuse the Type 3 fonts that Matplotlib embeds by default.
-    with rc_context({"pdf.fonttype": 42}):
-        figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, bbox_inches="tight")
-    return buffer.getvalue()
+    return figure
 
 
 def _draw_scale(axes: Axes, n_ranks: int, critical_difference: float) -> None:

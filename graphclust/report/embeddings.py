@@ -8,14 +8,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from graphclust.manifold import exact_neighbours, tsne
+from graphclust.report.colours import colour_of
+from graphclust.report.groups import largest
+from graphclust.report.map_labels import MAX_LABELS, label_places
 
 type Array = NDArray[Any]
 type DrawPanel = Callable[[Axes, Array, Array], None]
@@ -27,8 +30,6 @@ TSNE_NEIGHBOURS = 3 * PERPLEXITY
 MIN_TSNE_POINTS = 4
 # A panel has fewer pixels a side than this, so more nodes would show nothing more.
 HEAT_MAP_NODES = 600
-# With more numbers than this on a map, they hide the points. It is a judgement.
-MAX_NUMBERED_CLUSTERS = 30
 
 # In square points. The markers of a panel share the total, within the limits for one.
 TOTAL_MARKER_AREA = 4000
@@ -38,7 +39,6 @@ MAX_MARKER_AREA = 20
 PANEL_WIDTH = 2.6
 PANEL_HEIGHT = 2.7
 COLOUR_BAR_WIDTH = 0.4
-NOISE_COLOUR = (0.85, 0.85, 0.85, 1)
 
 
 def gallery(samples: Mapping[tuple[str, str], Mapping[str, Array]], panel: DrawPanel) -> Figure:
@@ -81,36 +81,34 @@ def similarity(axes: Axes, points: Array, groups: Array) -> None:
 
 def projection(axes: Axes, points: Array, groups: Array) -> None:
     """Draw a t-SNE map, coloured by group. Points in two dimensions are drawn as they are."""
-    _scatter(axes, _in_the_plane(points), groups, marker_scale=1)
+    _scatter(axes, in_the_plane(points), groups, marker_scale=1)
 
 
-def cluster_map(points: Array, groups: Array) -> Figure:
-    """Draw a full-size `projection`, with the numbers of the larger clusters on it."""
-    figure = Figure(figsize=(7, 6), layout="constrained")
+def cluster_map(positions: Array, groups: Array, names: Mapping[int, str]) -> Figure:
+    """Draw a full-size map, with a legend of the `names` of the largest clusters."""
+    figure = Figure(figsize=(10, 6), layout="constrained")
     axes = figure.add_subplot(xticks=[], yticks=[])
-    positions = _in_the_plane(points).astype(float)
     _scatter(axes, positions, groups, marker_scale=3)
-
-    numbers, sizes = np.unique(groups[groups >= 0], return_counts=True)
     box = {"boxstyle": "round", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
-    for number in numbers[np.argsort(-sizes)[:MAX_NUMBERED_CLUSTERS]]:
-        members = positions[groups == number]
-        # The median of a scattered cluster may lie among other clusters, so use a member near it.
-        distance_to_median = np.abs(members - np.median(members, axis=0)).sum(axis=1)
-        x, y = members[distance_to_median.argmin()]
+    for number, (x, y) in label_places(positions, groups).items():
         axes.text(x, y, str(number), ha="center", va="center", bbox=box)
+
+    numbers, sizes = np.unique(groups[np.isin(groups, list(names))], return_counts=True)
+    entries = {
+        number: f"{number}: {names[number]}" for number in numbers[largest(sizes, MAX_LABELS)]
+    }
+    if (groups < 0).any():
+        entries[-1] = "in no cluster"
+    dots = [Line2D([], [], marker="o", linestyle="", color=colour_of(number)) for number in entries]
+    legend = figure.legend(
+        dots, list(entries.values()), loc="outside right upper", fontsize="small"
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return figure
 
 
-def colours(groups: Array) -> Array:
-    """Return an RGBA colour for each entry of `groups`. Noise is grey."""
-    # The palette pairs each dark colour with a light one. The first groups get the dark ones.
-    pairs = colormaps["tab20"](np.arange(20))
-    palette = np.concatenate([pairs[0::2], pairs[1::2]])
-    return np.where(groups[:, None] < 0, NOISE_COLOUR, palette[groups % len(palette)])
-
-
-def _in_the_plane(points: Array) -> Array:
+def in_the_plane(points: Array) -> Array:
     """Return two coordinates for each point."""
     if len(points) < MIN_TSNE_POINTS:
         # The column of zeros stands in if there is no second one.
@@ -128,4 +126,4 @@ def _in_the_plane(points: Array) -> Array:
 def _scatter(axes: Axes, positions: Array, groups: Array, marker_scale: float) -> None:
     area = np.clip(TOTAL_MARKER_AREA / len(positions), MIN_MARKER_AREA, MAX_MARKER_AREA)
     x, y = positions.T
-    axes.scatter(x, y, s=area * marker_scale, c=colours(groups), linewidths=0)
+    axes.scatter(x, y, s=area * marker_scale, c=list(map(colour_of, groups)), linewidths=0)

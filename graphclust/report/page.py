@@ -1,26 +1,22 @@
 """One self-contained HTML page about a run, study or bench."""
 
 import base64
+import hashlib
 from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from graphclust.metrics import higher_is_better
-from graphclust.report import critical_difference, embeddings, plots
-from graphclust.report.tables import ResultTable
+from graphclust.report import critical_difference, figures, plots
+from graphclust.report.explorer import divisions, explorer_json
+from graphclust.report.templating import template_values, templates
 
-# An account of format version 1 lacks these parts of a run, and was scored by this version.
-_ABSENT_FROM_VERSION_1: dict[str, Any] = {
-    "cautions": [],
-    "alternatives": [],
-    "label_coverage": None,
-    "stability_of_k": None,
-}
-_SCORE_VERSION_OF_VERSION_1 = 2
+# A page stays below this size, by listing fewer nodes if need be, so that it can be sent by mail.
+MAX_PAGE_BYTES = 4_900_000
+# The scripts of the part that can be explored. Each uses only those before it.
+_EXPLORER_SCRIPTS = ("elements.js", "model.js", "plots.js", "members.js", "names.js", "explorer.js")
 
 
 def render(account: Mapping[str, Any]) -> str:
@@ -29,104 +25,62 @@ def render(account: Mapping[str, Any]) -> str:
     Parameters
     ----------
     account : mapping
-        What a result stores as ``account.json``: a ``title``, a ``score_version``, and any of the
-        sections ``run``, ``study`` and ``bench``. Each section has a template of its name.
+        What a result stores as ``account.json``: a ``title``, a ``date``, a ``score_version``, and
+        any of the sections ``run``, ``study`` and ``bench``. It may be of any version.
     """
-    run = account.get("run")
-    study = account.get("study")
-    bench = account.get("bench")
-    figures: dict[str, Figure] = {}
-    if run:
-        run = _with_current_keys(run)
-        figures |= _run_figures(run)
-    if study:
-        figures |= _study_figures(study)
-    if bench and bench["points"]:
-        figures["cost"] = plots.quality_against_time(bench["points"], bench["metric"])
-    pictures = {name: as_data_uri(plots.as_png(figure)) for name, figure in figures.items()}
-    if bench:
-        table = ResultTable.from_json(bench["table"])
-        bench = {**bench, "table": table}
-        # An account of format version 1 or 2 has no ranking.
-        if bench.get("ranking"):
-            png = critical_difference.diagram(bench["ranking"], "png", table.formulas)
-            pictures["ranks"] = as_data_uri(png)
-    page = _templates().get_template("page.html")
-    return page.render(
-        title=account["title"],
-        score_version=account.get("score_version", _SCORE_VERSION_OF_VERSION_1),
-        run=run,
-        study=study,
-        bench=bench,
-        pictures=pictures,
-    )
+    values = template_values(account)
+    run = values["run"]
+    scripts = _explorer_scripts() if run else []
+    values |= {
+        "pictures": _pictures(values),
+        "divisions": divisions(run) if run else {},
+        "style": _own_file("page.css"),
+        "scripts": scripts,
+        # The page's policy lets only these very scripts run, and lets nothing reach the network.
+        "script_hashes": [_hash(script) for script in scripts],
+    }
+    page = templates().get_template("page.html")
+    without_data = page.render(values, explorer_json="")
+    if not run:
+        return without_data
+    room = MAX_PAGE_BYTES - len(without_data.encode())
+    return page.render(values, explorer_json=explorer_json(run, room))
 
 
-def as_data_uri(png: bytes) -> str:
+def as_data_uri(picture: bytes, media_type: str = "image/png") -> str:
     """Return a ``data:`` URI, which puts the image inside the page itself."""
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return f"data:{media_type};base64,{base64.b64encode(picture).decode()}"
 
 
-def _with_current_keys(run: Mapping[str, Any]) -> dict[str, Any]:
-    """Fill in what the section ``run`` lacks in an account of format version 1."""
-    complete = _ABSENT_FROM_VERSION_1 | dict(run)
-    # Version 1 has one caution, and keeps it in the account of how k was chosen.
-    if "cautions" not in run and run["count"] and not run["count"]["beyond_chance"]:
-        complete["cautions"] = run["count_lines"][:1]
-    return complete
+def _pictures(values: Mapping[str, Any]) -> dict[str, str]:
+    """Draw the page's fixed charts, and return them by name as ``data:`` URIs."""
+    run, study, bench = values["run"], values["study"], values["bench"]
+    drawn: dict[str, Figure] = {}
+    if run:
+        drawn |= figures.run_figures(run)
+    if study:
+        drawn |= figures.study_figures(study)
+    if bench:
+        drawn |= figures.bench_figures(bench)
+    pictures = {name: plots.as_svg(figure) for name, figure in drawn.items()}
+    if bench and bench["ranking"]:
+        diagram = critical_difference.draw(bench["ranking"], bench["table"].formulas)
+        pictures["ranks"] = plots.as_svg(diagram, bbox_inches="tight")
+    return {name: as_data_uri(svg, "image/svg+xml") for name, svg in pictures.items()}
 
 
-def _run_figures(run: Mapping[str, Any]) -> dict[str, Figure]:
-    points = np.array(run["sample"]["points"])
-    groups = np.array(run["sample"]["groups"])
-    figures = {"map": embeddings.cluster_map(points, groups)}
-    # This is None unless the number of clusters was chosen automatically.
-    choice_of_k = run["count"]
-    if choice_of_k and choice_of_k["evidence"]:
-        merits = {candidate["k"]: candidate["merit"] for candidate in choice_of_k["evidence"]}
-        figures["count"] = plots.merit_by_k(
-            merits, chosen=choice_of_k["k"], near_ties=choice_of_k.get("near_ties", [])
-        )
-    return figures
+@cache
+def _explorer_scripts() -> list[str]:
+    """Return BokehJS, as its Python package ships it, and then our own scripts as one."""
+    from bokeh.resources import Resources
+
+    library = Resources(mode="inline", components=["bokeh", "bokeh-api"], log_level="warn")
+    return [*library.js_raw, "\n".join(map(_own_file, _EXPLORER_SCRIPTS))]
 
 
-def _study_figures(study: Mapping[str, Any]) -> dict[str, Figure]:
-    objective = study["objective"]
-    trials = study["trials"]
-    if not any(objective in trial for trial in trials):
-        return {}
-    # An account without directions has one objective, which is a built-in metric.
-    built_in = {objective: "maximize" if higher_is_better(objective) else "minimize"}
-    directions = study.get("directions", built_in)
-    figures = {"progress": plots.progress(trials, objective, directions[objective])}
-    if len(directions) > 1:
-        figures["pareto"] = plots.pareto_front(trials, list(directions)[:2])
-    return figures
+def _own_file(name: str) -> str:
+    return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _templates() -> Environment:
-    # Ids, column names and values are the user's text, so everything is escaped.
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["colour"] = _cluster_colour
-    templates.filters["percent"] = "{:.0%}".format
-    templates.filters["cell_text"] = _cell_text
-    return templates
-
-
-def _cluster_colour(number: int) -> str:
-    """Return the colour that a cluster has on the map, for use in CSS."""
-    return to_hex(embeddings.colours(np.array([number]))[0])
-
-
-def _cell_text(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    return str(value)
+def _hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

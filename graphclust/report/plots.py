@@ -7,13 +7,19 @@ were chosen by eye.
 
 import io
 import math
+import re
+import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+
+from graphclust.report.fonts import add_fallback_fonts
 
 # For each loss by name, its value at each step.
 type Curves = Mapping[str, Mapping[int, float]]
@@ -27,13 +33,42 @@ FEW_POINTS = 20
 MAX_K_ON_LINEAR_AXIS = 32
 # The same holds for the fastest methods, if the slowest takes this many times as long.
 MAX_RATIO_ON_LINEAR_AXIS = 20
+# More markers than this are drawn as pixels, which keeps the SVG of a long study small.
+MAX_VECTOR_MARKERS = 1000
+# A bench's tables are in percent, and so are its plots.
+PERCENT = 100
+
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def as_png(figure: Figure) -> bytes:
     """Return the figure as the contents of a PNG file."""
+    add_fallback_fonts(figure)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=DOTS_PER_INCH)
     return buffer.getvalue()
+
+
+def for_notebook(figure: Figure) -> Figure:
+    """Let a notebook show `figure`, which it otherwise does only once pyplot has been used."""
+    add_fallback_fonts(figure)
+    figure._repr_png_ = partial(as_png, figure)  # type: ignore[attr-defined]
+    return figure
+
+
+def as_svg(figure: Figure, **options: Any) -> bytes:
+    """Return the figure as SVG whose text a browser draws, in any font that the reader has."""
+    add_fallback_fonts(figure)
+    buffer = io.BytesIO()
+    # The salt and the missing date make the same figure give the same bytes.
+    with (
+        rc_context({"svg.fonttype": "none", "svg.hashsalt": "graphclust"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        figure.savefig(buffer, format="svg", metadata={"Date": None}, **options)
+    # XML cannot hold the control characters that a user's names may have.
+    return _CONTROL_BYTES.sub(b" ", buffer.getvalue())
 
 
 def losses(fits: Mapping[str, Curves]) -> Figure:
@@ -53,7 +88,7 @@ def losses(fits: Mapping[str, Curves]) -> Figure:
 def sensitivity(
     grids: Mapping[tuple[str, str], Mapping[str, SensitivityCurve]], metric: str
 ) -> Figure:
-    """Draw how `metric` depends on parameters.
+    """Draw how `metric`, in percent, depends on parameters.
 
     `grids` has a panel for each (method, parameter), and in it a curve for each label.
     """
@@ -61,15 +96,16 @@ def sensitivity(
     for ((_, parameter), curves), axes in zip(grids.items(), panels, strict=True):
         # Values need not be numbers, so they are spaced evenly.
         values = list(dict.fromkeys(value for curve in curves.values() for value in curve))
-        axes.set(xlabel=parameter, ylabel=metric)
+        axes.set(xlabel=parameter, ylabel=f"{metric} (%)")
         axes.set_xticks(range(len(values)), map(str, values), parse_math=False)
         lines = []
         for curve in curves.values():
             means, deviations = zip(*curve.values(), strict=True)
             positions = [values.index(value) for value in curve]
-            errors = None if None in deviations else deviations
+            percents = [PERCENT * mean for mean in means]
+            errors = None if None in deviations else [PERCENT * one for one in deviations]
             lines.append(
-                axes.errorbar(positions, means, errors, marker="o", capsize=3, linewidth=1)
+                axes.errorbar(positions, percents, errors, marker="o", capsize=3, linewidth=1)
             )
         legend = axes.legend(lines, list(curves), fontsize="small")
         for text in legend.get_texts():
@@ -104,11 +140,14 @@ def pareto_front(trials: Sequence[Mapping[str, Any]], objectives: Sequence[str])
     """Draw the finished trials by two objectives, and number those on the Pareto front."""
     first, second = objectives
     figure = Figure(figsize=(8, 3.6), layout="constrained")
-    axes = figure.add_subplot(xlabel=second, ylabel=first)
+    axes = figure.add_subplot()
+    axes.set_xlabel(second, parse_math=False)
+    axes.set_ylabel(first, parse_math=False)
     finished = [trial for trial in trials if trial["state"] == "finished"]
     for label, is_on_front in (("other trials", False), ("Pareto front", True)):
         group = [trial for trial in finished if trial["pareto"] == is_on_front]
-        axes.plot([one[second] for one in group], [one[first] for one in group], "o", label=label)
+        x, y = [one[second] for one in group], [one[first] for one in group]
+        axes.plot(x, y, "o", label=label, rasterized=len(group) > MAX_VECTOR_MARKERS)
     for trial in finished:
         if trial["pareto"]:
             point = trial[second], trial[first]
@@ -119,13 +158,18 @@ def pareto_front(trials: Sequence[Mapping[str, Any]], objectives: Sequence[str])
 
 
 def progress(trials: Sequence[Mapping[str, Any]], objective: str, direction: str) -> Figure:
-    """Draw each trial's value of `objective`, and the best of the finished trials so far."""
+    """Draw each trial's value of `objective`, and the best of the finished trials so far.
+
+    A finished trial is ringed if it has any ``marks``, such as ``"default"``.
+    """
+    scored = [trial for trial in trials if objective in trial]
 
     def values_by_trial(state: str) -> dict[int, float]:
-        return {trial["trial"]: trial[objective] for trial in trials if trial["state"] == state}
+        return {trial["trial"]: trial[objective] for trial in scored if trial["state"] == state}
 
     figure = Figure(figsize=(8, 3.2), layout="constrained")
-    axes = figure.add_subplot(xlabel="trial", ylabel=objective)
+    axes = figure.add_subplot(xlabel="trial")
+    axes.set_ylabel(objective, parse_math=False)
     finished = values_by_trial("finished")
     if finished:
         axes.plot(list(finished), list(finished.values()), "o", label="finished", markersize=4)
@@ -135,9 +179,17 @@ def progress(trials: Sequence[Mapping[str, Any]], objective: str, direction: str
     pruned = values_by_trial("pruned")
     if pruned:
         axes.plot(list(pruned), list(pruned.values()), "x", label="pruned", markersize=4)
+    for line in axes.lines:
+        line.set_rasterized(len(trials) > MAX_VECTOR_MARKERS)
+    for mark, shape in (("default", "s"), ("winner", "o"), ("rejected", "D")):
+        marked = [trial["trial"] for trial in scored if mark in trial["marks"]]
+        values = {number: finished[number] for number in marked if number in finished}
+        if values:
+            x, y = list(values), list(values.values())
+            axes.plot(x, y, shape, markersize=11, fillstyle="none", label=mark)
     axes.locator_params(axis="x", integer=True)
     if finished or pruned:
-        axes.legend(fontsize="small")
+        figure.legend(fontsize="small", loc="outside right upper", labelspacing=1)
     return figure
 
 
@@ -147,7 +199,7 @@ def quality_against_time(
     """Draw a panel for each dataset. ``points[dataset][method]`` is (seconds, `metric`)."""
     figure, panels = _panels(list(points), max_columns=2, panel_size=(5.5, 4))
     for methods, axes in zip(points.values(), panels, strict=True):
-        axes.set(xlabel="seconds for a fit", ylabel=metric, xscale="log")
+        axes.set(xlabel="seconds for a fit", ylabel=f"{metric} (%)", xscale="log")
         axes.margins(0.15)
         # The usual labels of a logarithmic axis overlap when it spans little.
         seconds_range = [seconds for seconds, _ in methods.values()]
@@ -155,8 +207,9 @@ def quality_against_time(
             axes.set_xscale("linear")
             axes.locator_params(axis="x", nbins=5)
         for name, (seconds, value) in methods.items():
-            axes.plot(seconds, value, "o", color="C0")
-            label = axes.annotate(name, (seconds, value), xytext=(4, 3), textcoords="offset points")
+            point = seconds, PERCENT * value
+            axes.plot(*point, "o", color="C0")
+            label = axes.annotate(name, point, xytext=(4, 3), textcoords="offset points")
             label.set(fontsize="small", parse_math=False)
     return figure
 

@@ -6,6 +6,7 @@ the data.
 
 import json
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,15 @@ from graphclust.tracking.runs import Run, StoredRun
 
 ARTIFACT = "account.json"
 # The version of the artifact's format. It is a tag too, so it can be checked without a download.
-VERSION = 3
-# Version 1 lacks some keys, which `graphclust.report.page` fills in. Versions 1 and 2 have the
-# population deviation in a bench's table.
-READABLE_VERSIONS = ("1", "2", str(VERSION))
+VERSION = 4
+# Earlier versions lack some keys, which `graphclust.report.old_accounts` fills in. Versions 1 and 2
+# have the population deviation in a bench's table.
+READABLE_VERSIONS = ("1", "2", "3", str(VERSION))
+
+
+def today() -> str:
+    """Return the date that an account is made on, as it is stored."""
+    return date.today().isoformat()
 
 
 def save_account(record: Run, account: Callable[[], Mapping[str, Any]]) -> None:
@@ -50,4 +56,6 @@ def load_account(run: StoredRun) -> dict[str, Any]:
     # The account of a study that has not finished leaves the version of the score to the tag.
     if "score_version" in run.tags:
         account.setdefault("score_version", int(run.tags["score_version"]))
+    # Accounts before version 4 have no date.
+    account.setdefault("date", run.started.date().isoformat())
     return account

@@ -4,13 +4,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from graphclust.errors import unknown
 from graphclust.experiments.comparison.config import LAYOUTS, METRICS, plotted_metric
+from graphclust.experiments.results.account import today
 from graphclust.experiments.results.bench_caption import (
     build_caption,
     caution_notes,
@@ -20,8 +21,12 @@ from graphclust.experiments.results.bench_caption import (
 from graphclust.experiments.results.bench_ranks import Ranking, check_enough_to_test, rank_rows
 from graphclust.experiments.results.bench_row import Row
 from graphclust.experiments.results.bench_table import long_layout, paper_layout
+from graphclust.report import notebook
 from graphclust.report.latex import as_latex
 from graphclust.report.tables import ResultTable, as_markdown, as_text, find_formulas
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _FORMATS = {"text": as_text, "markdown": as_markdown, "latex": as_latex}
 
@@ -173,6 +178,7 @@ class BenchResult:
                 dataset_points[row.name] = [row.costs["fit_seconds"], row.metrics[metric]]
         return {
             "title": f"Bench {self.name}",
+            "date": today(),
             "score_version": self.rows[0].entry.job.score_version,
             "bench": {
                 "table": self._table(self.layout or "long")._asdict(),
@@ -182,6 +188,13 @@ class BenchResult:
                 "pictures": {name: as_data_uri(png) for name, png in self.pictures.items()},
             },
         }
+
+    def plot(self) -> "Figure":
+        """Draw each method's quality against its time, with a panel for each dataset."""
+        return notebook.plot(self.account())
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(self.account())
 
     @cached_property
     def _rankings(self) -> dict[str, Ranking]:

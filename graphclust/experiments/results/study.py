@@ -4,14 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from graphclust.experiments.results.account import today
 from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.gain import Comparison
 from graphclust.experiments.results.run import RunResult
 from graphclust.objectives import Objective
+from graphclust.report import notebook
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # The most decimal places that pandas will write to JSON. Its default of 10 would round the scores.
 JSON_DECIMALS = 15
@@ -85,6 +90,9 @@ class TuneResult:
     importance : dict
         Each searched parameter's share in what set the best trials apart. It is empty if there
         were too few trials to tell.
+    search_winner : int or None
+        The trial that the search itself ranked first. It is not `best_trial` if it then lost to the
+        default, or failed, on fresh seeds.
     """
 
     name: str
@@ -97,6 +105,7 @@ class TuneResult:
     run_id: str | None
     optuna: dict[str, str] | None
     importance: dict[str, float] = field(repr=False)
+    search_winner: int | None = None
 
     @property
     def objective(self) -> str:
@@ -188,10 +197,21 @@ class TuneResult:
 
     def account(self) -> dict[str, Any]:
         """Return the data that a report is drawn from: the trials, and the winner's clusters."""
+        return self.best.account() | self._account_of_trials()
+
+    def plot(self) -> "Figure":
+        """Draw each trial's objective and the best so far. ``best.plot()`` draws the clusters."""
+        return notebook.plot(self._account_of_trials())
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(self.best.report.overview() | self._account_of_trials())
+
+    def _account_of_trials(self) -> dict[str, Any]:
         account = study_account(
             self.name, self.objectives, self.table, self.importance, best_trial=self.best_trial
         )
         account["study"]["gain"] = None if self.comparison is None else self.comparison.describe()
+        account["study"]["search_winner"] = self.search_winner
         account["study"]["outcomes"] = [
             {
                 "data": outcome.best.dataset.name,
@@ -201,7 +221,7 @@ class TuneResult:
             }
             for outcome in self.outcomes
         ]
-        return self.best.account() | account
+        return account
 
     def _count_trials(self, state: str) -> int:
         """Return the number of trials that ended in `state`."""
@@ -220,6 +240,7 @@ def study_account(
     names = [objective.name for objective in objectives]
     return {
         "title": f"Study {name}",
+        "date": today(),
         "study": {
             "about": _summary_text(trials, " and ".join(names), best_trial),
             "objective": names[0],

@@ -1,0 +1,148 @@
+"""How typical each node is of its cluster, and whether it is a bridge or an outlier."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from graphclust.core.graph import Graph, Labels, Matrix
+from graphclust.report.groups import membership_matrix
+
+type Values = NDArray[np.float64]
+
+# A bridge has at least this share of its edge weight in its own cluster, and as much in one other.
+# It is a judgement, which lets one edge in three count.
+BRIDGE_SHARE = 0.3
+# An outlier's features fit its cluster worse than its members' do by this many standard
+# deviations, which is the usual rule of thumb.
+OUTLIER_DEVIATIONS = 3
+# Having no edge inside is odd only where a cluster keeps most of its edge weight inside.
+MIN_SHARE_INSIDE = 0.5
+# Fits that vary less than this, relative to their size, differ only by rounding in float32.
+MIN_RELATIVE_DEVIATION = 1e-5
+# Features are compared in blocks of this many nodes, to bound the memory.
+BLOCK_NODES = 2**15
+# The clusters' mean features are held dense, which is faster, up to this many values.
+MAX_DENSE_CENTRES = 2**24
+
+
+class NodeRoles(NamedTuple):
+    """The role of each node that results cover.
+
+    Attributes
+    ----------
+    typicality : ndarray
+        The share of its cluster's members that are no more typical than it. It is 0 for noise.
+    bridges_to : ndarray
+        The other cluster that it is a bridge to, or -1.
+    is_outlier : ndarray
+    """
+
+    typicality: Values
+    bridges_to: Labels
+    is_outlier: NDArray[np.bool_]
+
+
+def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
+    """Return the roles of the first `n_wanted` nodes, given the cluster of every node."""
+    # Numbers kept from a previous run may have wide gaps, so the clusters are numbered afresh.
+    numbers, all_groups = np.unique(labels, return_inverse=True)
+    groups = all_groups[:n_wanted]
+    is_noise = labels[:n_wanted] < 0
+    edges = graph.adjacency if n_wanted == graph.n_nodes else graph.adjacency[:n_wanted]
+    to_groups = sp.coo_array(edges @ membership_matrix(all_groups, len(numbers)).T)
+    nodes, ends, weights = to_groups.row, to_groups.col, to_groups.data
+
+    degree = np.bincount(nodes, weights, minlength=n_wanted)
+    stays = ends == groups[nodes]
+    inside = np.bincount(nodes[stays], weights[stays], minlength=n_wanted)
+    share_inside = inside / np.where(degree > 0, degree, 1)
+
+    is_bridge = ~stays & (weights >= BRIDGE_SHARE * degree[nodes]) & (numbers[ends] >= 0)
+    bridges = np.flatnonzero(is_bridge)
+    bridges = bridges[(share_inside[nodes[bridges]] >= BRIDGE_SHARE) & ~is_noise[nodes[bridges]]]
+    bridges_to = np.full(n_wanted, -1)
+    # A node may qualify for two other clusters. The one with more of its weight counts.
+    strongest_weight = np.zeros(n_wanted, dtype=weights.dtype)
+    np.maximum.at(strongest_weight, nodes[bridges], weights[bridges])
+    bridges = bridges[weights[bridges] == strongest_weight[nodes[bridges]]]
+    bridges_to[nodes[bridges]] = numbers[ends[bridges]]
+
+    keeps_edges_inside = _mean_of_group(inside, groups) > MIN_SHARE_INSIDE * _mean_of_group(
+        degree, groups
+    )
+    is_outlier = is_noise | ((degree > 0) & (inside == 0) & keeps_edges_inside)
+    # The logarithm keeps a hub from being typical by its degree alone.
+    usual_weight = float(edges.data.mean()) if edges.nnz > 0 else 1.0
+    link_fit = _standardised(share_inside * np.log1p(inside / usual_weight), groups)
+    fit = np.arcsinh(link_fit)
+    if graph.features is not None:
+        feature_fit = _standardised(_feature_fit(graph.features, groups), groups)
+        is_outlier |= feature_fit < -OUTLIER_DEVIATIONS
+        # Each fit is damped, so that a typical node must do well by both.
+        fit += np.arcsinh(feature_fit)
+    return NodeRoles(np.where(is_noise, 0, _rank_in_group(fit, groups)), bridges_to, is_outlier)
+
+
+def _feature_fit(features: Matrix, groups: Labels) -> Values:
+    """Return how near the features of each of the first nodes are to the mean of its group.
+
+    Dense features are compared by distance. By that, an empty text would be the nearest of all, so
+    sparse ones are compared by their cosine with what the group has more of than the other nodes.
+    """
+    n_nodes = len(groups)
+    sizes = np.bincount(groups)
+    membership = membership_matrix(groups, len(sizes))
+    membership.resize(len(sizes), features.shape[0])
+    sums = membership @ features
+    overall_mean = sums.sum(axis=0) / n_nodes
+    centres = sp.diags_array(1 / np.maximum(sizes, 1), dtype=np.float32) @ sums
+    if sp.issparse(centres) and np.prod(centres.shape) <= MAX_DENSE_CENTRES:
+        centres = centres.toarray()
+
+    fit = np.empty(n_nodes)
+    for start in range(0, n_nodes, BLOCK_NODES):
+        block = slice(start, min(start + BLOCK_NODES, n_nodes))
+        if isinstance(features, sp.csr_array):
+            fit[block] = _projections(features[block], centres, overall_mean, groups[block])
+        else:
+            fit[block] = -np.linalg.norm(features[block] - centres[groups[block]], axis=1)
+    return fit
+
+
+def _projections(rows: sp.csr_array, centres: Any, origin: NDArray[Any], groups: Labels) -> Values:
+    """Scale each row to length 1, and multiply it with the way from `origin` to its centre."""
+    if rows.nnz == 0:
+        return np.zeros(len(groups))
+    row_of_entry = np.repeat(np.arange(len(groups)), np.diff(rows.indptr))
+    centre_entries = centres[groups[row_of_entry], rows.indices]
+    if sp.issparse(centre_entries):
+        centre_entries = centre_entries.toarray()
+    directions = centre_entries - origin[rows.indices]
+    products = np.bincount(row_of_entry, rows.data * directions, minlength=len(groups))
+    lengths = np.sqrt(np.bincount(row_of_entry, np.square(rows.data), minlength=len(groups)))
+    return np.asarray(products / np.where(lengths > 0, lengths, 1))
+
+
+def _mean_of_group(values: NDArray[Any], groups: Labels) -> Values:
+    """Return, for each node, the mean of `values` over its group."""
+    return np.asarray((np.bincount(groups, values) / np.maximum(np.bincount(groups), 1))[groups])
+
+
+def _standardised(values: Values, groups: Labels) -> Values:
+    """Return each value's distance from its group's mean, in that group's standard deviations."""
+    mean = _mean_of_group(values, groups)
+    deviation = np.sqrt(_mean_of_group(np.square(values - mean), groups))
+    varies = deviation > MIN_RELATIVE_DEVIATION * abs(mean)
+    return (values - mean) / np.where(varies, deviation, np.inf)
+
+
+def _rank_in_group(values: Values, groups: Labels) -> Values:
+    """Return the share of each node's group whose value is at most its own."""
+    # One key sorts by group and then by value, several times as fast as two keys would.
+    keys = groups * (np.ptp(values) + 1) + (values - values.min())
+    _, position, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+    sizes = np.bincount(groups)
+    n_before_group = sizes.cumsum() - sizes
+    return np.asarray((repeats.cumsum()[position] - n_before_group[groups]) / sizes[groups])
