@@ -31,7 +31,8 @@ _HEADERS = (
     r"node(,side)?,cluster(,confidence)?",
     r"node(,side)?(,dim_\d+)+",
     r"node(,side)?(,cluster_\d+)+",
-    r"node,change,previous,cluster",
+    r"node(,side)?,cluster,confidence,new,unusual",
+    r"node,change,(previous,cluster|a,b)",
     r"node,neighbour,dissimilarity",
     r"name,method,data,state,clusters,seeds,.*,run_id,params(,cautions)?",
 )
@@ -42,7 +43,7 @@ _GRAPHML_ATTRIBUTES = {b"cluster", b"confidence", b"weight"}
 _HEAD_BYTES = 4096
 _BENCH_CAPTION = r"(Mean \S+ (sample )?standard deviation in percent over|Scores in percent from) "
 _BENCH_IN_LATEX = r"(% Needs .*\s+)?\\begin\{table\}\s+\\centering\s+\\caption\{" + _BENCH_CAPTION
-_REPORT_POLICY = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\""
+_REPORT_POLICY = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 # What a bench's diagram has in its metadata, in each format.
 _DIAGRAM_MARK = b"Matplotlib"
 
