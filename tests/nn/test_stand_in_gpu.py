@@ -90,6 +90,16 @@ def test_a_method_trains_on_a_gpu_in_bfloat16_on_sparse_subgraphs(name, graphs, 
     assert on_gpu.embedding.dtype == np.float32
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", GPU_METHODS)
+def test_on_cuda_a_fit_repeats_and_its_checkpoint_goes_on_anywhere(name, graphs):
+    graph = graphs["dense"]
+    whole = fit(name, graph, device="cuda")
+    for start in (None, whole.checkpoint):
+        assert np.array_equal(fit(name, graph, start, device="cuda").embedding, whole.embedding)
+    assert fit(name, graph, whole.checkpoint, device="cpu").n_steps == 1
+
+
 def test_a_gpu_continues_its_own_checkpoint_exactly_and_one_from_the_cpu_too(graphs, stand_in):
     graph = graphs["dense"]
     on_cpu = fit("vgae", graph, device="cpu")

@@ -22,6 +22,14 @@ def test_a_lack_of_gpu_memory_is_recognised_even_inside_another_error(error):
     assert find_gpu_fault(wrapped) == "memory"
 
 
+@pytest.mark.gpu
+def test_on_cuda_a_lack_of_memory_is_recognised():
+    with pytest.raises(RuntimeError) as raised:
+        torch.empty(2**42, device="cuda")
+    assert find_gpu_fault(raised.value) == "memory"
+    assert find_gpu_fault(ValueError("Something else went wrong.")) is None
+
+
 def test_another_error_is_the_gpus_only_if_cuda_keeps_failing(monkeypatch):
     def fail():
         raise RuntimeError("CUDA error: an illegal memory access was encountered")
