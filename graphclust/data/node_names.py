@@ -63,7 +63,9 @@ def _obvious_column(source: MatchedData, roles: Sequence[ColumnRole]) -> str | N
         filled = drop_missing(table.text(name))
         if name == source.id_column or len(filled) == 0:
             continue
-        if count_distinct(filled) > _MIN_DISTINCT_SHARE * len(filled) and holds_phrases(filled):
+        # Chinese or Japanese text has no spaces, so with a digit in it, it would pass for a code.
+        is_readable = role_of.get(name, "").startswith("text") or holds_phrases(filled)
+        if is_readable and count_distinct(filled) > _MIN_DISTINCT_SHARE * len(filled):
             return name
     return None
 

@@ -73,32 +73,38 @@ def _terms(cluster: Evidence) -> list[str]:
     """Return what can be said of most of a cluster's members, without saying anything twice."""
     if not cluster.attributes:
         return []
-    best_fit = max(attribute.fits for attribute in cluster.attributes)
-    terms = []
-    words_used: list[str] = []
-    sources_used = set()
-    for attribute in cluster.attributes:
+    # What the members lack names them only if nothing that they have does.
+    had = [attribute for attribute in cluster.attributes if attribute.level != "not"]
+    terms = _distinct_terms(had, cluster.phrases) if had else []
+    terms = terms or _distinct_terms(cluster.attributes, cluster.phrases)
+    return terms or [_hedged(cluster.attributes[0])]
+
+
+def _distinct_terms(attributes: list[DistinguishingAttribute], phrases: Phrases) -> list[str]:
+    least_fit_of_word = MIN_RELATIVE_FIT * max(attribute.fits for attribute in attributes)
+    # A term is kept under what it is about: a phrase's tokens, or a column of the table.
+    terms: dict[tuple[str, ...] | str, str] = {}
+    for attribute in attributes:
         column = attribute.column
         is_like_word = column.kind != "categorical" and not attribute.level
-        if is_like_word and attribute.fits < min(MIN_RELATIVE_FIT * best_fit, MOST_MEMBERS):
+        if attribute.fits <= (least_fit_of_word if is_like_word else MOST_MEMBERS):
             continue
-        if not is_like_word and attribute.fits <= MOST_MEMBERS:
+        level = f"{attribute.level} " if attribute.level else ""
+        if column.kind != "text":
+            subject = column.source if column.kind == "categorical" else column.name
+            terms.setdefault(subject, level + _label(column))
             continue
-        if column.kind == "text":
-            tokens = cluster.phrases.around(word_of(column))
-            if _repeats(tokens, words_used):
-                continue
-            words_used += tokens
-            term = _shortened(("" if is_unspaced(tokens[0]) else " ").join(tokens))
-        elif column.kind == "categorical" and column.source in sources_used:
-            continue
-        else:
-            sources_used.add(column.source)
-            term = _label(column)
-        terms.append(f"{attribute.level} {term}".lstrip())
-    if terms:
-        return terms
-    return [_hedged(cluster.attributes[0])]
+        tokens = phrases.around(word_of(column))
+        term = level + _shortened(("" if is_unspaced(tokens[0]) else " ").join(tokens))
+        repeated = [used for used in terms if isinstance(used, tuple) and _repeats(tokens, used)]
+        if not repeated:
+            terms[tuple(tokens)] = term
+        elif len(repeated) == 1 and len(repeated[0]) == 1 and len(tokens) > 1:
+            # A phrase takes the place of a lone word of it, as "neural networks" does of "network".
+            entries = list(terms.items())
+            entries[list(terms).index(repeated[0])] = tuple(tokens), term
+            terms = dict(entries)
+    return list(terms.values())
 
 
 def _hedged(attribute: DistinguishingAttribute) -> str:
@@ -107,7 +113,7 @@ def _hedged(attribute: DistinguishingAttribute) -> str:
     return f"partly {level}{_label(attribute.column)}"
 
 
-def _repeats(tokens: list[str], words_used: list[str]) -> bool:
+def _repeats(tokens: Sequence[str], words_used: Sequence[str]) -> bool:
     if is_unspaced(tokens[0]):
         # Different words often have a character in common.
         return 2 * sum(token in words_used for token in tokens) > len(tokens)

@@ -98,8 +98,8 @@ class ClusterDescriber:
             ``undescribed``, ``undescribed_below``
                 How many clusters were left out at the first level, and in the described clusters.
             ``totals``
-                The numbers of ``nodes``, ``bridges`` and ``outliers``, and the share of the edge
-                weight that is ``inside`` clusters, beside the share that ``chance`` would give.
+                The numbers of ``nodes``, ``isolated`` nodes, ``bridges`` and ``outliers``, and the
+                share of the edge weight that is ``inside`` clusters, and would be by ``chance``.
             ``noise``
                 How many nodes are in no cluster.
             ``links``, ``confusion``
@@ -245,6 +245,7 @@ class ClusterDescriber:
             chance = float(np.square(volumes / total_weight).sum())
         return {
             "nodes": self._n_wanted,
+            "isolated": int((self._degrees[: self._n_wanted] == 0).sum()),
             "bridges": int((self._roles.bridges_to >= 0).sum()),
             "outliers": int(self._roles.is_outlier.sum()),
             "inside": inside,

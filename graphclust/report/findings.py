@@ -26,6 +26,11 @@ class ClosePair(NamedTuple):
     second: Cluster
     share: float
 
+    @property
+    def is_close(self) -> bool:
+        """Whether the share is large enough to matter."""
+        return self.share >= CLOSE_SHARE
+
 
 class Findings(NamedTuple):
     """The facts that the template ``findings.html`` puts into words.
@@ -40,6 +45,7 @@ class Findings(NamedTuple):
     n_with_attributes : int
         How many of the described clusters some attribute sets apart.
     close_pairs : list of ClosePair
+        The closest pairs. Those that are not close are here only if none is.
     """
 
     n_clusters: int
@@ -97,9 +103,9 @@ def _close_pairs(clusters: list[Cluster]) -> list[ClosePair]:
         ClosePair(cluster, by_number[other], share)
         for cluster in clusters
         for other, share in cluster["linked"]
-        if share >= CLOSE_SHARE
     ]
     pairs: dict[frozenset[int], ClosePair] = {}
     for link in sorted(links, key=lambda link: -link.share):
         pairs.setdefault(frozenset([link.first["cluster"], link.second["cluster"]]), link)
-    return list(pairs.values())[:PAIRS_NAMED]
+    closest = list(pairs.values())[:PAIRS_NAMED]
+    return [pair for pair in closest if pair.is_close] or closest

@@ -60,7 +60,7 @@ def listed_members(
     Returns
     -------
     dict
-        ``ids``, ``names``, the clusters at each of the ``levels``, ``typicality`` in percent,
+        ``ids``, ``names``, the clusters at each of the ``levels``, ``typicality``,
         ``bridges_to``, ``outlier``, and the ``place`` on the map of the node or of the one most
         like it, which is -1 if that is not known.
     """
@@ -73,7 +73,7 @@ def listed_members(
         "ids": [_shortened(str(node_id)) for node_id in dataset.ids[nodes]],
         "names": names_of(dataset, nodes),
         "levels": [level[nodes].tolist() for level in levels],
-        "typicality": np.round(100 * roles.typicality[nodes]).astype(int).tolist(),
+        "typicality": roles.typicality[nodes].round(SHEET_DECIMALS).tolist(),
         "bridges_to": roles.bridges_to[nodes].tolist(),
         "outlier": roles.is_outlier[nodes].astype(int).tolist(),
         "place": [*range(n_mapped), *sample.stand_ins(nodes[n_mapped:]).tolist()],

@@ -76,12 +76,12 @@ def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
     # The logarithm keeps a hub from being typical by its degree alone.
     usual_weight = float(edges.data.mean()) if edges.nnz > 0 else 1.0
     link_fit = _standardised(share_inside * np.log1p(inside / usual_weight), groups)
-    fit = np.arcsinh(link_fit)
+    # The edges' part is bounded, since where most nodes have none, a few would outweigh all else.
+    fit = np.tanh(link_fit)
     if graph.features is not None:
         feature_fit = _standardised(_feature_fit(graph.features, groups), groups)
         is_outlier |= feature_fit < -OUTLIER_DEVIATIONS
-        # Each fit is damped, so that a typical node must do well by both.
-        fit += np.arcsinh(feature_fit)
+        fit += feature_fit
     return NodeRoles(np.where(is_noise, 0, _rank_in_group(fit, groups)), bridges_to, is_outlier)
 
 

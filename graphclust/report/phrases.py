@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Set
 
+from graphclust.report.stop_words import HIRAGANA
+
 # Chinese and Japanese have no spaces. As in the features, each of their characters is a token.
 _UNSPACED = "\u3040-\u9fff"
 # `\w` leaves out combining marks, which are the vowels of scripts such as Devanagari.
@@ -25,6 +27,8 @@ MIN_SHARE_TOGETHER = 0.4
 MIN_TIMES_TOGETHER = 3
 MAX_WORDS = 2
 MAX_UNSPACED_CHARACTERS = 8
+# A character of a stop list may also be a part of a word. It is then nearly always beside the rest.
+MIN_SHARE_IN_WORD = 0.8
 
 
 class Phrases:
@@ -76,8 +80,7 @@ class Phrases:
         if count < max(MIN_TIMES_TOGETHER, MIN_SHARE_TOGETHER * len(positions)):
             return []
         if is_unspaced(word):
-            # A character of the stop list may also be a part of a word, and is then mostly there.
-            is_particle = count < MIN_SHARE_TOGETHER * self._counts[token] or _is_hiragana(token)
+            is_particle = count < MIN_SHARE_IN_WORD * len(positions) or token in HIRAGANA
             may_join = is_unspaced(token) and not (token in self._stop_words and is_particle)
         else:
             is_word = _WORD.fullmatch(token) is not None and len(token) > 1 and not token.isdigit()
@@ -95,8 +98,3 @@ class Phrases:
 def is_unspaced(token: str) -> bool:
     """Tell whether a token is a character of a script that has no spaces between its words."""
     return _UNSPACED_TOKEN.fullmatch(token) is not None
-
-
-def _is_hiragana(character: str) -> bool:
-    """Tell whether a character is of the script in which Japanese writes its grammar."""
-    return unicodedata.name(character, "").startswith("HIRAGANA")

@@ -8,6 +8,8 @@ from functools import cache
 # dropped from a text in another language.
 MIN_SHARE_OF_WORDS = 0.02
 MIN_DISTINCT_WORDS = 5
+# Japanese writes its grammar in this script, and each of its characters is a feature by itself.
+HIRAGANA = frozenset(map(chr, range(0x3041, 0x30A0)))
 
 
 def find_stop_words(frequencies: Mapping[str, float]) -> set[str]:
@@ -23,7 +25,7 @@ def find_stop_words(frequencies: Mapping[str, float]) -> set[str]:
     """
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    stop_words = set(ENGLISH_STOP_WORDS)
+    stop_words = set(ENGLISH_STOP_WORDS | HIRAGANA)
     least_frequency = MIN_SHARE_OF_WORDS * sum(frequencies.values())
 
     def frequency_of_new_words(language: frozenset[str]) -> float:

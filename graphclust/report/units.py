@@ -51,8 +51,8 @@ class Unit:
         --------
         >>> Unit(scale=1000).compare(41.0123, 55.049)
         ('41,000', '55,000')
-        >>> Unit(origin=2000).compare(1.2, 3.4)
-        ('2,001', '2,003')
+        >>> Unit(origin=2000).compare(4.01, 6.02)
+        ('2,004', '2,006')
         """
         first, second = (feature * self.scale + self.origin for feature in (inside, outside))
         if self.is_date:

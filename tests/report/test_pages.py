@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from bokeh.resources import Resources
 from openpyxl import load_workbook
 
 import graphclust
@@ -23,21 +25,24 @@ class Staff(NamedTuple):
 
 
 class Page(HTMLParser):
-    """The tags, the addresses and the text in an HTML file."""
+    """The tags, the addresses and the text in an HTML file, but for its scripts' text."""
 
     def __init__(self, path):
         super().__init__()
         self.tags = set()
         self.addresses = []
         self.text = ""
+        self.is_in_script = False
         self.feed(Path(path).read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
+        self.is_in_script = tag == "script"
         self.addresses += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
-        self.text += data
+        if not self.is_in_script:
+            self.text += data
 
 
 @pytest.fixture
@@ -77,7 +82,8 @@ def test_a_runs_report_needs_only_the_store_and_keeps_text_as_text(staff, cli, c
         assert words in page.text
     assert staff.best_connected_id in page.text
     assert "shoe" not in page.text
-    assert not page.tags & {"script", "i", "link"}
+    assert "i" not in page.tags
+    assert SCRIPT_TAG not in Path("page.html").read_text(encoding="utf-8")
     assert len(page.addresses) == 2
     assert all(address.startswith("data:") for address in page.addresses)
     artifact = store().artifact(result["run_id"], "report.html")
@@ -87,9 +93,9 @@ def test_a_runs_report_needs_only_the_store_and_keeps_text_as_text(staff, cli, c
 def test_a_workbook_summarises_the_clusters(staff, cli_json):
     cli_json("run", "auto", *staff.data_arguments, "--out", "out.xlsx", "--no-track")
     book = load_workbook("out.xlsx")
-    assert book.sheetnames == ["graphclust", "summary", "links", "confusion"]
-    # Every cell is a string or a number, and none is a formula.
-    assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n"}
+    assert book.sheetnames == ["graphclust", "summary", "links", "confusion", "members"]
+    # Every cell is a string, a number or a truth value, and none is a formula.
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n", "b"}
     sheets = pd.read_excel("out.xlsx", sheet_name=None, index_col=0)
     assert sheets["summary"]["size"].tolist() == [50] * 3
     assert sheets["summary"]["name"].str.contains("=site=Oslo.*high salary").sum() == 1
@@ -102,7 +108,30 @@ def test_thousands_of_clusters_give_a_small_page():
     result = graphclust.run("louvain", data, track=False, quiet=True)
     path = graphclust.write_report(result, "page.html")
     assert f"{result.clusters - 200:,} smaller clusters are left out" in Page(path).text
-    assert path.stat().st_size < 10**6
+    # The plotting library is the same in every page.
+    library_size = sum(map(len, Resources(mode="inline", components=["bokeh", "bokeh-api"]).js_raw))
+    assert path.stat().st_size - library_size < 10**6
+
+
+def test_long_names_cost_a_page_some_of_its_nodes_and_not_its_size(result_with):
+    dataset = graphclust.generate(6000, 3, homophily=0.95, features=None)
+    dataset.names = pa.array(["東<" * 80] * 6000)
+    path = graphclust.write_report(result_with(dataset, dataset.labels), "page.html")
+    assert 4_500_000 < path.stat().st_size < 5_000_000
+
+
+def test_a_page_opens_with_what_was_found_and_how_far_to_trust_it(cliques, result_with):
+    groups = np.repeat([0, 1, 2], [30, 20, 10])
+    links = [(node, node + 20) for node in range(30, 40)]
+    result = result_with(cliques(pd.DataFrame({"id": range(60)}), groups, links), groups)
+    text = " ".join(Page(graphclust.write_report(result, "page.html")).text.split())
+    opening = text[text.index("Made with") : text.index("Explore")]
+    assert result.account()["date"] in opening
+    assert "The 60 nodes fall into 3 clusters" in opening
+    # Of 190 edges, 10 join two clusters. The clusters' degrees sum to 180, 130 and 70.
+    assert "95% stay inside a cluster, where chance would give 38%" in opening
+    assert re.search("2 “[^”]+” has 14% of its edges to ● 1 ", opening)
+    assert "score" not in opening
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones(cli, cli_json):

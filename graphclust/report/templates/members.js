@@ -14,7 +14,7 @@ function memberColumns() {
     { title: "Node", className: "text id", key: (row) => ids[row] },
     { title: "Name", className: "text", key: (row) => names[row] },
     { title: "Cluster", className: "text cluster-name", key: (row) => levels[pathOf(state.parent).length][row], cell: clusterCell },
-    { title: "Typicality", className: "number", key: (row) => typicality[row], startsDescending: true },
+    { title: "Typicality", className: "number", key: (row) => typicality[row], cell: (row) => [typicalityOf(row)], startsDescending: true },
     { title: "Role", className: "", key: roleOf, startsDescending: true },
   ];
   return names.some(Boolean) ? columns : columns.filter((column) => column.title !== "Name");

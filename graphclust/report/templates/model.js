@@ -62,6 +62,8 @@ function matchingMembers() {
   return rows.filter((row) => words.every((word) => searchTexts[row].includes(word)));
 }
 
+const typicalityOf = (row) => data.members.typicality[row].toFixed(2);
+
 function roleOf(row) {
   const roles = [];
   if (data.members.bridges_to[row] >= 0) {

@@ -84,8 +84,8 @@ class NodeMap {
     if (data.members === null || row >= data.members.ids.length) {
       return [cluster];
     }
-    const { ids, names, typicality } = data.members;
-    return [names[row], `Node ${ids[row]}`, cluster, `Typicality ${typicality[row]}`, roleOf(row)];
+    const { ids, names } = data.members;
+    return [names[row], `Node ${ids[row]}`, cluster, `Typicality ${typicalityOf(row)}`, roleOf(row)];
   }
 
   /** Draw the level that is shown. `matches` are the rows of the members that were searched for. */
