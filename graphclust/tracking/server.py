@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from graphclust.errors import GraphclustError, InputError
+from graphclust.tracking import ui_app
 from graphclust.tracking.environment import DEFAULT_VARIABLES
 from graphclust.tracking.settings import Settings, find_settings
 
@@ -20,19 +21,8 @@ MAX_PORT = 65535
 POLL_SECONDS = 0.1
 STOP_TIMEOUT_SECONDS = 5
 
-# The UI's default table shows no parameter or metric, so the address that is printed opens a
-# saved view with these columns.
+# The address that is printed opens a saved view of this name, whatever the browser remembers.
 VIEW_NAME = "graphclust"
-VIEW_COLUMNS = [
-    "attributes.`Dataset`",
-    "params.`method`",
-    "params.`k`",
-    "tags.`kind`",
-    "metrics.`score`",
-    "metrics.`modularity`",
-    "metrics.`nmi`",
-    "metrics.`fit_seconds`",
-]
 # Browsing runs needs neither of these services, which the server would otherwise start.
 _UNUSED_SERVICES = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -63,7 +53,7 @@ def ui(port: int = 5000, *, tracking_uri: str | None = None) -> None:
         raise InputError(f"Port {port} is in use. Choose another with --port.")
 
     experiment_id = _save_view(settings)
-    server = _start_server(settings, port)
+    server = _start_server(settings, port, experiment_id)
     try:
         while server.poll() is None and not _is_listening(port):
             time.sleep(POLL_SECONDS)
@@ -84,18 +74,17 @@ def _save_view(settings: Settings) -> str:
     """Store the view of the table of runs in the experiment, and return the experiment's id."""
     from graphclust.tracking.mlflow_runs import MlflowTracker
 
-    view = json.dumps({"selectedColumns": VIEW_COLUMNS})
+    view = json.dumps(ui_app.TABLE_VIEW)
     with MlflowTracker(settings) as tracker:
         tracker.client.tag_experiment(f"mlflow.sharedViewState.{VIEW_NAME}", view)
         return tracker.client.experiment_id
 
 
-def _start_server(settings: Settings, port: int) -> psutil.Popen:
-    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
+def _start_server(settings: Settings, port: int, experiment_id: str) -> psutil.Popen:
+    command = [sys.executable, "-m", ui_app.__name__, HOST, str(port), experiment_id]
     environment = {**DEFAULT_VARIABLES, **_UNUSED_SERVICES, **os.environ}
     # The URI may hold a password, so it stays off the command line.
-    environment["MLFLOW_BACKEND_STORE_URI"] = settings.uri
+    environment[ui_app.URI_VARIABLE] = settings.uri
     return psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)
 
 

@@ -8,12 +8,20 @@ import sys
 
 import psutil
 import pytest
+import requests
 from playwright.sync_api import expect, sync_playwright
 
 import graphclust
 
 METHODS = {"kmeans": {}, "ssgc": {}, "gae": {"epochs": 20}}
 TIMEOUT_MILLISECONDS = 30_000
+# Returns the text that stands level with a metric's name, in the first column of values.
+VALUE_BESIDE = """name => {
+    const [names, values] = document.querySelectorAll(".ReactVirtualized__Grid");
+    const top = cell => Math.round(cell.getBoundingClientRect().top);
+    const label = [...names.firstChild.children].find(cell => cell.innerText.trim() === name);
+    return [...values.firstChild.children].find(cell => top(cell) === top(label))?.innerText;
+}"""
 
 
 @pytest.fixture
@@ -37,6 +45,9 @@ def check_the_table_of_runs(page):
         header = page.get_by_role("columnheader").filter(has_text=column)
         expect(header.last).to_be_visible()
     expect(page.get_by_text("3 matching runs")).to_be_visible()
+    # The button that opens the assistant's panel is there only while the panel is closed.
+    expect(page.locator(".assistant-fab-label")).to_be_attached()
+    expect(page.get_by_placeholder("Ask a question")).to_be_hidden()
 
 
 def compare_all_runs(page, results):
@@ -46,6 +57,15 @@ def compare_all_runs(page, results):
     for name, result in results.items():
         expect(page.get_by_role("cell", name=f"{name}-demo")).to_be_visible()
         expect(page.locator("body")).to_contain_text(str(round(result.metrics["nmi"], 3)))
+
+
+def scroll_to_the_last_metrics(page, first_result):
+    names, values = page.locator(".ReactVirtualized__Grid").all()
+    values.hover()
+    page.mouse.wheel(0, 1000)
+    expect(names.get_by_text("score", exact=True)).to_be_in_viewport()
+    nmi = str(round(first_result.metrics["nmi"], 3))
+    page.wait_for_function(f"({VALUE_BESIDE})('nmi') === '{nmi}'")
 
 
 def find_a_run_and_open_its_loss_plot(page):
@@ -59,6 +79,11 @@ def find_a_run_and_open_its_loss_plot(page):
     page.wait_for_function(
         "[...document.images].some(i => i.src.startsWith('blob:') && i.naturalWidth > 300)"
     )
+
+
+def go_back_to_the_table(page):
+    page.get_by_role("link", name="graphclust").last.click()
+    check_the_table_of_runs(page)
 
 
 def local_addresses(processes):
@@ -77,9 +102,14 @@ def test_three_methods_are_compared_and_a_plot_is_opened(page, cli, free_port):
             page.goto(address)
             check_the_table_of_runs(page)
             compare_all_runs(page, results)
+            scroll_to_the_last_metrics(page, first_result=results["gae"])
             page.goto(address)
             find_a_run_and_open_its_loss_plot(page)
+            go_back_to_the_table(page)
 
+            # MLflow's guard against DNS rebinding is on, as it is under `mlflow server`.
+            renamed = requests.get(f"http://127.0.0.1:{port}/", headers={"Host": "other.invalid"})
+            assert renamed.status_code == 403
             assert local_addresses(ui.children(recursive=True)) == {"127.0.0.1"}
             assert f"Port {port} is in use" in cli("ui", "--port", port).stderr
         finally:
