@@ -66,7 +66,8 @@ class Refusals:
         if len(refusals) > MAX_REFUSALS_NAMED:
             lines.append(f"  and {len(refusals) - MAX_REFUSALS_NAMED:,} more")
         lines.append(
-            "Mend the cause and run `graphclust sync`. To give up instead, delete what is kept in:"
+            "Mend the cause, such as a folder that cannot be written or a run that was deleted, "
+            "and run `graphclust sync`. To give up instead, delete:"
         )
         lines += [f"  {folder}" for folder in sorted({one.path.parent for one in refusals})]
         return "\n".join(lines)
