@@ -11,8 +11,8 @@ from graphclust.report.phrases import Phrases, is_unspaced
 
 # Judgements of what a reader takes in at a glance. Lengths are in characters.
 TERMS_IN_NAME = 3
-MAX_NAME_LENGTH = 64
-MAX_PART_LENGTH = 28
+MAX_NAME_LENGTH = 72
+MAX_PART_LENGTH = 32
 # A category or a number is in a name only if it fits more than this share of the members.
 MOST_MEMBERS = 0.5
 # No one word is in most short texts. A word is in a name if it fits at least this share of as many

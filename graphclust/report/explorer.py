@@ -89,7 +89,7 @@ def _view(
     is_inside = (np.equal(levels[: len(path)].T, path)).all(axis=1)
     return {
         "parts": [str(part["cluster"]) for part in parts],
-        "labels": label_places(positions[is_inside], levels[len(path), is_inside]),
+        "labels": label_places(positions[is_inside], levels[len(path), is_inside], len(path)),
         "ring": _ring(parts),
     }
 

@@ -193,7 +193,7 @@ def test_a_new_name_shows_everywhere_and_can_be_saved(staff, open_page):
     graphclust.write_report(result, "named.html", names="names.csv")
     for file_name in ("copy.html", "named.html"):
         page = open_page(file_name)
-        assert page.locator(".card [data-name-of='0']").inner_text() == new_name
+        assert page.locator(".card [data-name-of='0']").text_content() == new_name
         assert new_name in page.locator("#legend").inner_text()
 
 
