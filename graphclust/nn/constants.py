@@ -30,7 +30,8 @@ class Constant:
 
     Examples
     --------
-    >>> (Constant(sp.csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
+    >>> from scipy.sparse import csr_array
+    >>> (Constant(csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
     [[20.0]]
     """
 
@@ -72,7 +73,8 @@ class Features:
 
     Examples
     --------
-    >>> (Features(sp.csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
+    >>> from scipy.sparse import csr_array
+    >>> (Features(csr_array([[0.0, 2.0]])) @ torch.tensor([[1.0], [10.0]])).tolist()
     [[20.0]]
     """
 

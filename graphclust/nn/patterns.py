@@ -81,10 +81,8 @@ class Pattern(Pairs):
 
     Attributes
     ----------
-    size : int
-        The number of nodes.
-    offsets : Tensor of shape (n_nodes + 1,)
-        Where each row's entries start.
+    size, offsets
+        As for `Pairs`.
     rows, cols : Tensor of shape (n_entries,)
         The row and the column of each entry.
     mirror : Tensor of shape (n_entries,)
