@@ -56,13 +56,14 @@ def serve(host: str, port: int, experiment_id: str) -> None:
     # MLflow turns on its guards for a server if it finds that uvicorn was imported before it.
     import uvicorn
     from mlflow import server
+    from mlflow.server import constants
     from mlflow.server.fastapi_app import create_fastapi_app
     from mlflow.server.handlers import initialize_backend_stores
 
     # These are the defaults of `mlflow server`, which a store that it created relies on.
-    os.environ[server.SERVE_ARTIFACTS_ENV_VAR] = "true"
+    os.environ[constants.SERVE_ARTIFACTS_ENV_VAR] = "true"
     destination = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION", ARTIFACT_FOLDER)
-    os.environ[server.ARTIFACTS_DESTINATION_ENV_VAR] = destination
+    os.environ[constants.ARTIFACTS_DESTINATION_ENV_VAR] = destination
     uri = os.environ[URI_VARIABLE]
     initialize_backend_stores(uri, uri, default_artifact_root="mlflow-artifacts:/")
 
