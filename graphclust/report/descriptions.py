@@ -100,6 +100,7 @@ class ClusterDescriber:
             ``totals``
                 The numbers of ``nodes``, ``isolated`` nodes, ``bridges`` and ``outliers``, and the
                 share of the edge weight that is ``inside`` clusters, and would be by ``chance``.
+                ``weighted`` says whether the edges have weights.
             ``noise``
                 How many nodes are in no cluster.
             ``links``, ``confusion``
@@ -248,6 +249,7 @@ class ClusterDescriber:
             "isolated": int((self._degrees[: self._n_wanted] == 0).sum()),
             "bridges": int((self._roles.bridges_to >= 0).sum()),
             "outliers": int(self._roles.is_outlier.sum()),
+            "weighted": self._dataset.graph.weighted,
             "inside": inside,
             "chance": chance,
         }

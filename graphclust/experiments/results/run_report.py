@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from graphclust.core.graph import Labels
-from graphclust.data.write_back import write_back
 from graphclust.errors import counted
 from graphclust.experiments.results.account import today
+from graphclust.experiments.results.write_back import write_back
 from graphclust.report import notebook
 from graphclust.report.clusters import as_sheets
 from graphclust.report.descriptions import ClusterDescriber
@@ -65,15 +65,7 @@ class RunReport:
         return notebook.plot(self.account())
 
     def write_to[Target](self, target: Target, column: str = "cluster") -> Target:
-        """Write each node's cluster onto `target`, in place, and return it.
-
-        Parameters
-        ----------
-        target : pandas.DataFrame, networkx.Graph, igraph.Graph, PyG Data or AnnData
-            Its nodes are matched by id. One that was not clustered gets no value.
-        column : str, default="cluster"
-            The column or attribute to write. Deeper levels add ``_2``, ``_3`` and so on to it.
-        """
+        """Write the clusters of every level onto `target`, as `RunResult.write_to` describes."""
         dataset = self._result.dataset
         levels = [level[: dataset.n_wanted] for level in self._levels]
         return write_back(target, dataset, pd.DataFrame(numbers_by_column(levels, column)))

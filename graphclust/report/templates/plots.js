@@ -8,8 +8,8 @@ const FADED = 0.12;
 // Ringing more matches than this would hide the map. They still stand out from the faded rest.
 const MAX_RINGS = 200;
 // The view of the links is this many times as wide as its ring of clusters, to leave room for names.
-const RING_MARGIN = { x: 4, y: 1.3 };
-const MAX_LABEL_LENGTH = 42;
+const RING_MARGIN = { x: 3.6, y: 1.3 };
+const MAX_LABEL_LENGTH = 38;
 const FONT = "system-ui, sans-serif";
 
 const field = (name) => ({ field: name });
