@@ -14,7 +14,7 @@ from graphclust.data.encoders import Encoder, MeaningEncoder, NumberEncoder, Vec
 SIGNIFICANT_DIGITS = range(3, 8)
 # Outside these sizes, a number is shorter with an exponent.
 PLAIN_SIZES = (1e-4, 1e15)
-# A mean that is exact to this many digits may well be a value of its column, as 3 is of ratings.
+# A mean that is whole, or exact to this many digits, may well be a value that its column has.
 ROUND_NUMBER_DIGITS = 4
 # A share that was summed in float32 may be out by this much.
 FLOAT32_ERROR = 1e-6
@@ -96,18 +96,28 @@ def _units_of(encoder: Encoder) -> Sequence[Unit]:
         return [Unit(is_readable=not isinstance(encoder, MeaningEncoder))] * encoder.width
     origin, one = encoder.restore(np.array([0, 1])).tolist()
     is_yes_or_no = origin == 0 and one == 1
-    is_round = math.isclose(origin, _rounded(origin, ROUND_NUMBER_DIGITS), rel_tol=1e-12)
-    # A standardised column gives its mean, which is a feature of 0, to the empty cells.
-    is_standardised = encoder.offset != 0 and not is_round
     return [
         Unit(
             scale=one - origin,
             origin=origin,
             is_date=encoder.date_format is not None,
-            zero_is_missing=is_standardised,
+            zero_is_missing=_zero_is_missing(encoder, origin),
             is_measurement=not is_yes_or_no,
         )
     ]
+
+
+def _zero_is_missing(encoder: NumberEncoder, origin: float) -> bool:
+    """Tell whether only empty cells can have the value `origin`, which is a feature of 0.
+
+    That is so of a standardised column, whose empty cells are given its mean.
+    """
+    # A column of two values is scaled to run from the one to the other, and the larger is its size.
+    ends = encoder.offset, encoder.offset + encoder.spread
+    has_two_values = math.isclose(max(map(abs, ends)), 1)
+    round_numbers = round(origin), _rounded(origin, ROUND_NUMBER_DIGITS)
+    is_round = any(math.isclose(origin, number, rel_tol=1e-12) for number in round_numbers)
+    return not has_two_values and not is_round
 
 
 def _rounded(value: float, digits: int) -> float:

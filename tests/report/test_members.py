@@ -76,3 +76,13 @@ def test_the_workbook_has_each_nodes_role_and_nested_clusters(cliques, result_wi
     assert sheet["node"].tolist() == ids.astype(str).tolist()
     for column in ("name", "typicality", "bridge", "outlier"):
         assert sheet[column].tolist() == table[column].tolist()
+
+
+def test_two_mode_clusters_are_described_by_the_wanted_side(result_with):
+    rows = [(f"user{n}", f"item{n % 2}{kind}") for n in range(20) for kind in "ab"]
+    dataset = graphclust.load(pd.DataFrame(rows, columns=["source", "target"]), two_mode="source")
+    labels = [int(node[-1] if node.startswith("user") else node[-2]) % 2 for node in dataset.ids]
+    result = result_with(dataset, labels)
+    assert result.summary()[["size", "share of edges inside"]].values.tolist() == [[10, 1]] * 2
+    assert sorted(result.account()["run"]["members"]["ids"]) == sorted(result.members()["node"])
+    assert len(result.members()) == 20

@@ -77,6 +77,20 @@ def test_numbers_and_dates_are_in_the_tables_units_without_its_empty_cells(summa
     assert set(summary["name"][1].split(", ")) == {"low median income", "late joined"}
 
 
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (np.where(GROUPS == 0, 12_345.67, 20_000.5), "20,000 on average, against 12,300"),
+        (np.repeat([1, 3, 5], [40, 20, 40]), "5 on average, against 1.67"),
+    ],
+    ids=["the lower of two", "the mean"],
+)
+def test_a_value_that_is_scaled_to_zero_is_not_taken_for_an_empty_cell(
+    summary_of, values, expected
+):
+    assert expected in summary_of({"price": values})["distinguishing attributes"][1]
+
+
 def test_clusters_without_features_get_distinct_names(cliques, result_with):
     groups = np.repeat([0, 1, 2], [30, 10, 10])
     dataset = cliques(pd.DataFrame({"id": range(50)}), groups)
