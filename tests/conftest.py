@@ -1,4 +1,3 @@
-import gc
 import json
 import os
 import shutil
@@ -16,6 +15,7 @@ import scipy.sparse as sp
 import torch
 from click.testing import CliRunner
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 import graphclust
 from graphclust.cli import main
@@ -32,22 +32,25 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 DATA = Path(os.environ["GRAPHCLUST_DATA"]).resolve() if os.environ.get("GRAPHCLUST_DATA") else None
-FORKED_WORKERS = Path(__file__).with_name("forked_workers.py")
+FORKED_WORKERS = str(Path(__file__).with_name("forked_workers.py"))
 
 
 def pytest_configure():
     collect_garbage_less_often()
 
 
-def pytest_collection_finish():
-    """Spare every later collection of garbage the libraries' millions of objects."""
-    gc.freeze()
-
-
 def pytest_collection_modifyitems(items):
-    """Run first the folders that start Ray, so that no core is left idle at the end."""
-    slow_folders = {"experiments", "backend", "tracking", "compatibility", "docs"}
-    items.sort(key=lambda item: item.path.parent.name not in slow_folders)
+    """Run the slow files and folders first, so that no core is left idle at the end."""
+    slow = {
+        "backend",
+        "compatibility",
+        "docs",
+        "experiments",
+        "plugins",
+        "test_plugin_path.py",
+        "tracking",
+    }
+    items.sort(key=lambda item: slow.isdisjoint({item.path.name, item.path.parent.name}))
 
 
 def pytest_runtest_setup(item):
@@ -118,21 +121,36 @@ def migrate_only_once(migrated_tables, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def fork_server(private_environment):
-    """The path of a socket at which forked_workers.py serves."""
-    # The path of a socket must be short.
-    with (
-        tempfile.TemporaryDirectory(dir="/tmp") as folder,
-        socket.socket(socket.AF_UNIX) as listener,
-    ):
-        path = f"{folder}/socket"
-        listener.bind(path)
-        listener.listen()
-        command = [sys.executable, FORKED_WORKERS, "serve", str(listener.fileno())]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]):
-            # If the server fails, a worker is then refused rather than left waiting.
-            listener.close()
-            yield path
+def serving_forks(private_environment):
+    """A context manager that runs the server of forked_workers.py, after any start of a command.
+
+    It yields the launcher that Ray is to use, and the variables that the launcher needs.
+    """
+
+    @contextmanager
+    def serving_forks(start_of_command=()):
+        # The path of a socket must be short.
+        with (
+            tempfile.TemporaryDirectory(dir="/tmp") as folder,
+            socket.socket(socket.AF_UNIX) as listener,
+        ):
+            path = f"{folder}/socket"
+            listener.bind(path)
+            listener.listen()
+            descriptor = listener.fileno()
+            command = [*start_of_command, sys.executable, FORKED_WORKERS, "serve", str(descriptor)]
+            with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[descriptor]):
+                # If the server fails, a worker is then refused rather than left waiting.
+                listener.close()
+                yield FORKED_WORKERS, {"FORKED_WORKERS_SOCKET": path}
+
+    return serving_forks
+
+
+@pytest.fixture(scope="session")
+def fork_server(serving_forks):
+    with serving_forks() as launcher_and_variables:
+        yield launcher_and_variables
 
 
 @pytest.fixture(scope="session")
@@ -144,15 +162,28 @@ def quick_ray(fork_server):
     from graphclust.experiments.backend.session import ray_session
     from graphclust.system.limits import GB
 
+    launcher, variables = fork_server
+
     @contextmanager
     def quick_ray(cpus=1, gpus=0):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(ray_constants, "SETUP_WORKER_FILENAME", str(FORKED_WORKERS))
-            patch.setenv("FORKED_WORKERS_SOCKET", fork_server)
+            patch.setattr(ray_constants, "SETUP_WORKER_FILENAME", launcher)
+            for name, value in variables.items():
+                patch.setenv(name, value)
             with ray_session(Machine(cpus=cpus, ram_bytes=8 * GB, gpus=gpus)):
                 yield
 
     return quick_ray
+
+
+@pytest.fixture
+def two_threads():
+    """Give the numerical libraries two threads, where `make test` gives them one."""
+    torch_threads = torch.get_num_threads()
+    with threadpool_limits(2):
+        torch.set_num_threads(2)
+        yield
+    torch.set_num_threads(torch_threads)
 
 
 @pytest.fixture

@@ -1,15 +1,15 @@
 """Starts Ray's workers as forks of one process, so that they share its imports.
 
-A new worker spends seconds importing libraries, which is most of a small study's time. So the
-fixture ``quick_ray`` runs this file in two roles:
+A new worker spends seconds importing libraries, which is most of a small study's time. So this
+file runs in two roles, which the fixture ``quick_ray`` sets up:
 
 - As ``forked_workers.py serve DESCRIPTOR``, it imports the libraries, and then forks a worker for
   each connection to the socket that has that descriptor.
 - Ray runs it in place of its own launcher of workers. It then passes its arguments, environment and
   output streams to the server, and lives for as long as the worker does.
 
-Each worker is still a new process that has run nothing. The tests of whole commands and of a
-cluster start their workers in the ordinary way.
+Each worker is still a new process that has run nothing. The tests of whole commands start their
+workers in the ordinary way.
 """
 
 import gc

@@ -36,7 +36,7 @@ TOLERANCE = 1e-4
 
 
 @pytest.fixture(autouse=True)
-def users_folder(empty_folder, monkeypatch):
+def users_folder(empty_folder):
     """Fill the working folder with the fixtures, as if the release had been run in it."""
     folder = Path.cwd()
     for source in FIXTURES.rglob("*"):
@@ -51,8 +51,12 @@ def users_folder(empty_folder, monkeypatch):
     # This is `mlflow db upgrade URI`, which the docs tell users to run after upgrading MLflow.
     upgrade = CliRunner().invoke(mlflow.db.commands, ["upgrade", f"sqlite:///{folder}/mlflow.db"])
     assert upgrade.exit_code == 0, upgrade.exception
-    # Starting a worker is most of a small study's time, so the machine seems to have one core.
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+
+
+@pytest.fixture(scope="module")
+def running_ray(quick_ray):
+    with quick_ray():
+        yield
 
 
 @pytest.fixture
@@ -147,6 +151,7 @@ def test_a_stored_config_gives_the_stored_clusters(original, cli_json, store):
     )
 
 
+@pytest.mark.usefixtures("running_ray")
 def test_a_killed_study_resumes_from_its_checkpoint(cli_json, store, report_on, steps_computed):
     client = store()
     (study,) = runs_of_killed_study(client, "study")
@@ -181,6 +186,7 @@ def test_a_killed_study_resumes_from_its_checkpoint(cli_json, store, report_on, 
     assert_replays(study.info.run_id, cli_json, client)
 
 
+@pytest.mark.usefixtures("running_ray")
 def test_a_finished_study_is_extended_under_its_own_version_of_score(cli, store, report_on):
     resumed = cli("resume", "finished", "--trials", 5, "--json")
 
@@ -204,6 +210,7 @@ def test_a_finished_study_is_extended_under_its_own_version_of_score(cli, store,
     assert "score is version 2" in report_on("finished")
 
 
+@pytest.mark.usefixtures("running_ray")
 def test_a_bench_runs_again_and_leaves_its_old_cells_whole(cli_json, store, report_on):
     client = store()
     (old_bench,) = client.runs("bench")

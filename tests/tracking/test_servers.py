@@ -51,6 +51,12 @@ def relay(port, target_port):
             process.kill()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def running_ray(quick_ray):
+    with quick_ray(cpus=2):
+        yield
+
+
 @pytest.fixture
 def mlflow_server(free_port):
     port = free_port()

@@ -20,11 +20,14 @@ from graphclust.experiments.backend.retries import Dispatcher
 
 # Starts the cluster and prints its address. It kills a worker node for each line of its input, and
 # shuts down when that ends. The dashboard, which would ask for cloud metadata, is never started.
+# Its argument is the file that launches workers.
 CLUSTER = """
 import sys
+from ray._private import ray_constants
 from ray.cluster_utils import Cluster
 from graphclust.experiments.backend.ray_internals import without_dashboard
 
+ray_constants.SETUP_WORKER_FILENAME = sys.argv[1]
 small = {"object_store_memory": 2**27, "resources": {"TPU": 0}}
 with without_dashboard():
     cluster = Cluster()
@@ -38,9 +41,13 @@ cluster.shutdown()
 
 
 @pytest.fixture(scope="module")
-def cluster(mounted, tmp_path_factory, private_environment):
+def cluster(mounted, tmp_path_factory, serving_forks):
     """The process that runs `CLUSTER`, with the head's address as its attribute ``address``."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    hide_test_folders = mounted(tmp_path_factory.getbasetemp(), "10m")
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        serving_forks(hide_test_folders) as (launcher, variables),
+    ):
         # A second guard: with this file in its home folder, Ray asks for no cloud metadata.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         # Ray lets in a driver that has the cluster's token.
@@ -49,13 +56,12 @@ def cluster(mounted, tmp_path_factory, private_environment):
             token.parent.mkdir(exist_ok=True)
             token.write_text(secrets.token_hex())
         shutil.copytree(token.parent, Path(folder, ".ray"))
-        environment = os.environ | {"HOME": folder, "RAY_TMPDIR": folder}
+        environment = os.environ | variables | {"HOME": folder, "RAY_TMPDIR": folder}
         environment[OWN_WORKER_VARIABLE] = "1"
         environment["RAY_USAGE_STATS_ENABLED"] = "0"
         environment.pop("CUDA_VISIBLE_DEVICES", None)
-        hide_test_folders = mounted(tmp_path_factory.getbasetemp(), "10m")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        command = [*hide_test_folders, sys.executable, "-c", CLUSTER]
+        command = [*hide_test_folders, sys.executable, "-c", CLUSTER, launcher]
         with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as process:
             process.address = process.stdout.readline().strip()
             assert process.address
