@@ -9,9 +9,11 @@ install: .venv/installed
 demo: install
 	$(BIN)/graphclust tune agcdrr demo --out clusters.csv
 
-# Idle OpenMP threads would otherwise spin on the core that the other process needs.
+# Each process has a core of its own, so it gets one thread unless a test asks for `two_threads`.
+# Idle threads of OpenMP and OpenBLAS would spin on the core that the other process needs.
 test: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 \
+		$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,9 @@ from graphclust import Graph, generate
 from graphclust.metrics import label_scores
 from graphclust_plugins.auto import Auto
 
+# With one thread, auto would build its candidates one after another.
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 def nmi(dataset, graph=None):
     found = Auto(dataset.n_classes).fit_predict(graph or dataset.graph)

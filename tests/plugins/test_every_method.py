@@ -34,6 +34,30 @@ QUICK_PARAMS = {
     "sdcn": NARROW | {"epochs": 30},
     "sdcnq": NARROW | {"epochs": 10},
 }
+# Smaller still, for the tests that fit many times and ask only for clusters that beat chance.
+THIN = {"width": 32, "pretrain_epochs": 30, "pretrain_lr": 0.01, "epochs": 4}
+TINY_PARAMS = QUICK_PARAMS | {
+    "ae": {"width": 32, "epochs": 30, "lr": 0.01},
+    "agcdrr": {"width": 16, "epochs": 10, "lr": 0.02, "negatives": 32},
+    "arga": {"epochs": 5, "encoder_steps": 2, "lr": 0.005},
+    "arvga": {"epochs": 8, "encoder_steps": 2, "lr": 0.01},
+    "daegc": {"hidden": 16, "epochs": 5, "pretrain_epochs": 10, "pretrain_lr": 0.01},
+    "dec": THIN,
+    "dfcn": THIN | {"width": 8, "separate_epochs": 4, "pretrain_epochs": 8, "keys": 32},
+    "dgac": {"epochs": 8, "components": 8},
+    "dmon": {"hidden": 16, "epochs": 30, "lr": 0.02},
+    "gae": {"hidden": 32, "epochs": 8, "lr": 0.005},
+    "graphtrees": {"attribute_trees": 50, "structure_trees": 50},
+    "idec": THIN,
+    "magi": {"hidden": 16, "epochs": 8, "walks": 20},
+    "mvgrl": {"hidden": 16, "epochs": 8},
+    "ns4gc": {"hidden": 16, "code_size": 16, "epochs": 8},
+    "s3gc": {"hidden": 16, "epochs": 8},
+    "sdcn": THIN | {"epochs": 8, "lr": 0.01},
+    "sdcnq": THIN,
+    "uet": {"attribute_trees": 100},
+    "vgae": {"hidden": 32, "epochs": 15, "lr": 0.01},
+}
 DETERMINISTIC = {"mcl"}
 # Their embeddings are exact, and the best of k-means' restarts can be the same for two seeds.
 NEARLY_DETERMINISTIC = {"auto", "ms2cag", "sagsc", "ssgc"}
@@ -46,10 +70,8 @@ def name(request):
     return request.param
 
 
-def run(name, data, **options):
-    return graphclust.run(
-        name, data, params=QUICK_PARAMS.get(name), track=False, quiet=True, **options
-    )
+def run(name, data, params=TINY_PARAMS, **options):
+    return graphclust.run(name, data, params=params.get(name), track=False, quiet=True, **options)
 
 
 def build(name, k, **params):
@@ -58,7 +80,7 @@ def build(name, k, **params):
 
 def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
     dataset = copy.deepcopy(easy)
-    result = run(name, dataset)
+    result = run(name, dataset, QUICK_PARAMS)
     assert result.metrics["acc"] > 0.95
     after = graphclust.Graph(dataset.graph.adjacency, dataset.graph.features)
     assert after.fingerprint == easy.graph.fingerprint
@@ -68,13 +90,14 @@ def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
 
 
 def test_passes_the_checks_that_plugins_are_given(name):
-    params = QUICK_PARAMS.get(name, {})
+    params = TINY_PARAMS.get(name, {})
     if name in ("dec", "idec"):
         # They would otherwise stop early, before a late checkpoint could be tested.
         params = params | {"tolerance": 0}
     check_clusterer(name, params)
 
 
+@pytest.mark.usefixtures("two_threads")
 def test_a_clone_reuses_stages_and_another_seed_gives_other_labels(name):
     result = run(name, "demo", seed=3)
     cloned = pickle.loads(pickle.dumps(clone(result.estimator)))

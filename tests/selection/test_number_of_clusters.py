@@ -19,6 +19,7 @@ from graphclust.selection.null_model import shuffled
         (19, {"signal": 0.4}),
     ],
 )
+@pytest.mark.usefixtures("two_threads")
 def test_the_planted_k_is_found_among_unequal_clusters(k, kind):
     options = {"degree": 10, "homophily": 0.7, "imbalance": 3} | kind
     count = choose_k(generate(300 + 80 * k, k, **options).graph)
@@ -41,6 +42,7 @@ def test_noise_is_called_noise(features):
     assert "no more structure than chance" in count.lines()[0]
 
 
+@pytest.mark.usefixtures("two_threads")
 def test_faint_structure_in_a_small_graph_is_not_called_noise():
     count = choose_k(as_graph(nx.karate_club_graph()))
     assert (count.k, count.beyond_chance) == (2, True)
