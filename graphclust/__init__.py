@@ -1,7 +1,8 @@
 """Cluster attributed graphs, tune without labels, and track every trial.
 
 To cluster a graph, start with `load` and `run`. `tune` searches a method's parameters, and `bench`
-compares methods across datasets. To write a method, subclass `Clusterer`.
+compares methods across datasets. `predict` places new nodes, and `load_result` brings back a tracked
+result. To write a method, subclass `Clusterer`.
 """
 
 from importlib import import_module
@@ -32,10 +33,16 @@ if TYPE_CHECKING:
     from graphclust.errors import InputError as InputError
     from graphclust.errors import TrialError as TrialError
     from graphclust.experiments.bench import bench as bench
+    from graphclust.experiments.compare import compare as compare
     from graphclust.experiments.dissimilarity import dissimilarity as dissimilarity
+    from graphclust.experiments.history import load_result as load_result
+    from graphclust.experiments.history import runs as runs
+    from graphclust.experiments.predict import load_model as load_model
+    from graphclust.experiments.predict import predict as predict
     from graphclust.experiments.report import write_report as write_report
     from graphclust.experiments.resume import resume as resume
     from graphclust.experiments.run import run as run
+    from graphclust.experiments.score import score as score
     from graphclust.experiments.tune import tune as tune
     from graphclust.objectives import objective as objective
     from graphclust.registry import get_method as get_method
@@ -58,10 +65,14 @@ _EXPORTS = {
     "data": ["Dataset", "datasets", "generate", "load"],
     "errors": ["GraphclustError", "InputError", "TrialError"],
     "experiments.bench": ["bench"],
+    "experiments.compare": ["compare"],
     "experiments.dissimilarity": ["dissimilarity"],
+    "experiments.history": ["load_result", "runs"],
+    "experiments.predict": ["load_model", "predict"],
     "experiments.report": ["write_report"],
     "experiments.resume": ["resume"],
     "experiments.run": ["run"],
+    "experiments.score": ["score"],
     "experiments.tune": ["tune"],
     "objectives": ["objective"],
     "registry": ["get_method", "methods"],

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from graphclust.cli import commands
+from graphclust.cli import commands, history
 from graphclust.cli.interrupts import (
     INTERRUPTED_EXIT_CODE,
     exit_without_waiting_for_threads,
@@ -58,6 +58,10 @@ class _GroupWithShortErrors(click.Group):
         commands.tune,
         commands.resume,
         commands.bench,
+        history.predict,
+        history.runs,
+        history.compare,
+        history.score,
         commands.report,
         commands.dissimilarity,
         commands.inspect,

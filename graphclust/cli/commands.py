@@ -17,7 +17,7 @@ from graphclust.cli import options as shared
 from graphclust.cli import text
 
 
-def _call_and_print(
+def call_and_print(
     function: Callable[..., Any], summarise: Callable[[Any], str], options: dict[str, Any]
 ) -> None:
     """Call `function` with a command's options, and print its result as JSON or as a summary."""
@@ -33,8 +33,8 @@ def _call_and_print(
 
 def _first_argument_is_data(options: dict[str, Any]) -> bool:
     """Recognise ``run new.csv --config saved.yaml``, where the config names the method."""
-    has_lone_argument = options.get("method") and not options["data"]
-    if not has_lone_argument or not options["config"]:
+    has_lone_argument = options.get("method") and not options.get("data")
+    if not has_lone_argument or not options.get("config"):
         return False
     from graphclust.experiments.setup.config import read_config
     from graphclust.registry import is_method
@@ -49,8 +49,10 @@ def _first_argument_is_data(options: dict[str, Any]) -> bool:
 @shared.clustering
 @click.option("--seeds", type=int, help="Fit this many seeds, and report the mean.  [default: 1]")
 @click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.  [default: auto]")
-@click.option("--previous", metavar="FILE", help="An earlier --out, whose k and numbers to keep.")
+@click.option("--previous", metavar="FILE", help="An earlier --out, whose clusters to start from.")
 @click.option("--changes", metavar="FILE", help="Write who moved, came and went since --previous.")
+@click.option("--levels", default=1, help="Find clusters within clusters, this deep.  [default: 1]")
+@click.option("--name", help="What the history knows the run by.  [default: METHOD-DATASET]")
 @click.option("--stability", is_flag=True, help="Refit on resamples, to rate each cluster and k.")
 @click.option("--used-labels", is_flag=True, help="Mark the setting as chosen with the labels.")
 def run(**options: Any) -> None:
@@ -58,7 +60,7 @@ def run(**options: Any) -> None:
 
     DATA is a file, a dataset's name, or demo (the default).
     """
-    _call_and_print(graphclust.run, text.run_summary, options)
+    call_and_print(graphclust.run, text.run_summary, options)
 
 
 @click.command()
@@ -83,7 +85,7 @@ def tune(**options: Any) -> None:
     method that suits the graph. Several datasets share one setting, and
     several objectives give a Pareto front.
     """
-    _call_and_print(graphclust.tune, text.tune_summary, options)
+    call_and_print(graphclust.tune, text.tune_summary, options)
 
 
 @click.command()
@@ -98,7 +100,7 @@ def tune(**options: Any) -> None:
 @shared.as_json
 def resume(**options: Any) -> None:
     """Carry on the study NAME, or extend it, in the folder where it began."""
-    _call_and_print(graphclust.resume, text.tune_summary, options)
+    call_and_print(graphclust.resume, text.tune_summary, options)
 
 
 @click.command()
@@ -125,19 +127,21 @@ def resume(**options: Any) -> None:
     metavar="FILE",
     help="A .csv, .md or .tex table, or a .pdf, .png or .svg diagram of the ranks. Repeatable.",
 )
+@shared.overwrite
 @shared.recording
 def bench(**options: Any) -> None:
     """Compare methods on datasets, over several seeds."""
-    _call_and_print(graphclust.bench, text.bench_summary, options)
+    call_and_print(graphclust.bench, text.bench_summary, options)
 
 
 @click.command()
 @shared.method_on_data
 @click.option("--out", required=True, metavar="FILE", help="A .npy or .csv matrix, or a table.")
+@shared.overwrite
 @click.option("--neighbours", type=int, help="Keep only each node's nearest.  [default: all]")
 def dissimilarity(**options: Any) -> None:
     """Write how unlike METHOD finds the nodes of DATA, without clustering them."""
-    _call_and_print(graphclust.dissimilarity, lambda _: f"Wrote {options['out']}.", options)
+    call_and_print(graphclust.dissimilarity, lambda _: f"Wrote {options['out']}.", options)
 
 
 @click.command()

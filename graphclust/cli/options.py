@@ -59,18 +59,19 @@ tracking_uri = click.option(
     "--tracking-uri", metavar="URI", help="MLflow store, in place of mlflow.ini's."
 )
 
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace a file that graphclust did not write."
+)
+
 # The input files, and how to read them.
-data = _together(
+unlabelled_data = _together(
     click.argument("data", required=False),
     click.option("--features", metavar="FILE", help="A node table, or a matrix."),
-    click.option("--labels", metavar="FILE", help="Known classes, to score against."),
     _column_option("id", "The node table's ids."),
     _column_option("source", "The edge list's first end."),
     _column_option("target", "The edge list's second end."),
     _column_option("weight", "The edges' weights, or none."),
-    _column_option("label", "The known classes, or none."),
     _column_option("relation", "The edges' relations, or none."),
-    _column_option("name", "What reports call each node, or none."),
     click.option(
         "--two-mode",
         metavar="source|target|both|no",
@@ -95,6 +96,12 @@ data = _together(
     click.option("--delimiter", metavar="CHAR", help="A character, tab or space."),
     click.option("--decimal", metavar=".|,", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of text files.  [default: utf-8]"),
+)
+data = _together(
+    unlabelled_data,
+    click.option("--labels", metavar="FILE", help="Known classes, to score against."),
+    _column_option("label", "The known classes, or none."),
+    _column_option("name", "What reports call each node, or none."),
 )
 params = _mapping_option(
     "-p",
@@ -150,5 +157,7 @@ clustering = _together(
     click.option("--embedding", metavar="FILE", help="Write each node's embedding."),
     click.option("--probabilities", metavar="FILE", help="Write each node's memberships."),
     click.option("--edge-weights", metavar="FILE", help="Write the learned edge weights."),
+    click.option("--save-model", metavar="FOLDER", help="Save the model, for `predict`."),
+    overwrite,
     recording,
 )

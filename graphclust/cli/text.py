@@ -33,21 +33,21 @@ def run_summary(result: "RunResult") -> str:
     deviations = result.metrics_std
     for name, value in result.metrics.items():
         spread = "" if deviations[name] is None else f" ± {deviations[name]:.4f}"
-        lines.append(_fact(name, f"{value:.4f}{spread}"))
+        lines.append(fact(name, f"{value:.4f}{spread}"))
     label_coverage = result.describe_label_coverage()
     if label_coverage:
-        lines.append(_fact("labelled", label_coverage))
+        lines.append(fact("labelled", label_coverage))
     reused = f" (reusing {', '.join(result.reused_stages)})" if result.reused_stages else ""
-    lines.append(_fact("fit time", f"{result.fit_seconds:.2f} s{reused}"))
+    lines.append(fact("fit time", f"{result.fit_seconds:.2f} s{reused}"))
     change_counts = result.change_counts
     if change_counts:
         changes = [f"{count:,} {change}" for change, count in change_counts.items()]
-        lines.append(_fact("nodes", ", ".join(changes)))
+        lines.append(fact("nodes", ", ".join(changes)))
     if result.run_id:
-        lines.append(_fact("MLflow run", result.run_id))
+        lines.append(fact("MLflow run", result.run_id))
 
     if result.used_labels:
-        lines.append(_fact("setting", "chosen with the true labels"))
+        lines.append(fact("setting", "chosen with the true labels"))
 
     lines += result.explanation
     lines += result.describe_alternatives()
@@ -101,18 +101,18 @@ def dataset_details(dataset: dict[str, Any]) -> str:
         classes = f"{dataset['classes']}, on {dataset['labelled']:,} nodes"
     lines = [
         dataset["name"],
-        _fact("nodes", f"{dataset['nodes']:,}, from {first_ids}"),
-        _fact("edges", f"{dataset['edges']:,}, {weighting}"),
-        _fact("components", f"{dataset['components']:,}, the largest of {largest:,}"),
-        _fact("isolated", f"{dataset['isolated']:,}"),
-        _fact("features", f"{dataset['features']:,}"),
-        _fact("classes", classes),
+        fact("nodes", f"{dataset['nodes']:,}, from {first_ids}"),
+        fact("edges", f"{dataset['edges']:,}, {weighting}"),
+        fact("components", f"{dataset['components']:,}, the largest of {largest:,}"),
+        fact("isolated", f"{dataset['isolated']:,}"),
+        fact("features", f"{dataset['features']:,}"),
+        fact("classes", classes),
         *_column_roles(dataset["columns"]),
     ]
     if dataset["relations"]:
         lines.append("Relations")
         lines += [
-            _fact(one["name"], f"{one['edges']:,} edges, weight {one['weight']:g}")
+            fact(one["name"], f"{one['edges']:,} edges, weight {one['weight']:g}")
             for one in dataset["relations"]
         ]
     if dataset["notes"]:
@@ -159,7 +159,7 @@ def method_details(method: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _fact(name: str, value: str) -> str:
+def fact(name: str, value: str) -> str:
     """Format one line of an indented list, in which the values line up."""
     return f"  {name:<12} {value}"
 
@@ -170,11 +170,11 @@ def _outcome_lines(outcome: "Outcome") -> list[str]:
     voters = outcome.consensus.voters
     lines = [
         f"Beside the default on the same seeds, and the consensus of {voters} fits:",
-        _fact("", "".join(f"{result:<11}" for result in results).rstrip()),
+        fact("", "".join(f"{result:<11}" for result in results).rstrip()),
     ]
     for name in outcome.best.metrics:
         cells = [f"{scores[name]:.4f}" if name in scores else "" for scores in results.values()]
-        lines.append(_fact(name, "".join(f"{cell:<11}" for cell in cells).rstrip()))
+        lines.append(fact(name, "".join(f"{cell:<11}" for cell in cells).rstrip()))
     return lines
 
 
@@ -187,7 +187,7 @@ def _pareto_lines(result: "TuneResult") -> list[str]:
         values = ", ".join(f"{name} {value:.4f}" for name, value in point["values"].items())
         params = point["params"] | ({"epochs": point["epoch"]} if point["epoch"] else {})
         setting = " ".join(f"{name}={value}" for name, value in params.items())
-        lines.append(_fact(f"trial {point['trial']}", f"{values} | {point['method']} {setting}"))
+        lines.append(fact(f"trial {point['trial']}", f"{values} | {point['method']} {setting}"))
     return lines
 
 
@@ -197,12 +197,12 @@ def _stability_lines(stability: "Stability") -> list[str]:
     listed = clusters.nsmallest(MAX_CLUSTERS_LISTED, "stability").sort_values("cluster")
     lines = ["Stability on resampled data, from 0 to 1:"]
     for number, figure in zip(listed["cluster"], listed["stability"], strict=True):
-        lines.append(_fact(f"cluster {number}", f"{figure:.2f}"))
+        lines.append(fact(f"cluster {number}", f"{figure:.2f}"))
     others = clusters.drop(listed.index)["stability"]
     if len(others) > 0:
         summary = f"{others.min():.2f} or more, {others.mean():.2f} on average"
-        lines.append(_fact(f"{len(others):,} more", summary))
-    lines.append(_fact("k", f"{stability.k_share:.2f} ({stability.describe_k()})"))
+        lines.append(fact(f"{len(others):,} more", summary))
+    lines.append(fact("k", f"{stability.k_share:.2f} ({stability.describe_k()})"))
     return lines
 
 

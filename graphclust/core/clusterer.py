@@ -1,11 +1,13 @@
 """`Clusterer`, the base class of every method."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.constructor import declare_params
@@ -23,9 +25,11 @@ from graphclust.core.predictions import (
     renumber_by_size,
     reorder_probabilities,
 )
+from graphclust.core.tables import as_table, is_table, table_graph
 from graphclust.core.wrapped_interrupts import unwrapping_interrupts
 from graphclust.errors import InputError
 from graphclust.memo import memo, stream_seed
+from graphclust.placement import Placer
 
 if TYPE_CHECKING:
     from graphclust.selection import Count
@@ -191,7 +195,9 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        graph : Graph, torch_geometric.data.Data, networkx.Graph or adjacency matrix
+        graph : Graph, torch_geometric.data.Data, networkx.Graph, adjacency matrix or table
+            A data frame, or a matrix that is not square, is a table of features. Each of its rows
+            is a node, which is linked to the ten nearest.
         y : None
             Ignored. It is there because scikit-learn expects it.
 
@@ -204,6 +210,88 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             pass
         return self
 
+    def predict(self, graph: Any, known: ArrayLike | None = None) -> Labels:
+        """Place new nodes in the fitted clusters. The fitted nodes keep theirs.
+
+        Parameters
+        ----------
+        graph : Graph, torch_geometric.data.Data, networkx.Graph, adjacency matrix or table
+            It has old and new nodes. If a table was fitted, it is a table of new rows.
+        known : array-like of shape (n_nodes,), optional
+            Each node's position in the fitted graph, or -1 if it is new. By default the fitted
+            nodes come first, in their order.
+
+        Returns
+        -------
+        ndarray of shape (n_nodes,)
+
+        Examples
+        --------
+        >>> from graphclust import get_method
+        >>> table = np.array([[0.0], [0.2], [5.0], [5.1], [5.3]])
+        >>> get_method("kmeans")(n_clusters=2).fit(table).predict([[4.0], [1.0]])
+        array([0, 1])
+        """
+        placer = self.placer()
+        if hasattr(self, "n_features_in_") and not isinstance(graph, Graph):
+            columns = getattr(self, "feature_names_in_", None)
+            graph = table_graph(as_table(graph, columns), with_edges=False)
+            rows = np.full(graph.n_nodes, -1)
+        else:
+            graph = as_graph(graph)
+            rows = placer.known_rows(graph, known)
+        return placer.place(graph, rows).labels
+
+    def placer(self) -> Placer:
+        """Return what places new nodes in the fitted clusters. It is fitted on first use."""
+        check_is_fitted(self, "labels_")
+        if self._placer is None:
+            graph = self._fitted_graph
+            assert graph is not None
+            placer = Placer.fit(graph, self.labels_, self.uses_weights)
+            state = self.placement_state(graph)
+            if state is not None:
+                placer = placer.with_own_rule(type(self), state)
+            self._placer, self._fitted_graph = placer, None
+        return self._placer
+
+    def placement_state(self, graph: Graph) -> Mapping[str, ArrayLike] | None:
+        """Return the arrays of numbers that `place_nodes` needs, after a fit of `graph`.
+
+        Override both to give the method its own rule for new nodes. With None, it gets the general
+        rule, which learns to imitate the method from the nodes' features and neighbours.
+        """
+        return None
+
+    @classmethod
+    def place_nodes(
+        cls, state: Mapping[str, NDArray[Any]], graph: Graph, labels: Labels, nodes: Labels
+    ) -> ArrayLike:
+        """Return each new node's probability of each cluster, by the method's own rule.
+
+        Parameters
+        ----------
+        state : mapping
+            What `placement_state` returned.
+        graph : Graph
+            The new nodes, and at least the old ones that they are linked to.
+        labels : ndarray of shape (n_nodes,)
+            Each node's cluster, numbered as in ``labels_``. It is -1 for new nodes and for noise.
+        nodes : ndarray of shape (n_new,)
+            The new nodes.
+
+        Returns
+        -------
+        array-like of shape (n_new, n_clusters)
+        """
+        raise NotImplementedError(f"{cls.__name__} does not implement place_nodes().")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the rule that `predict` needs, and not the whole graph that it came from.
+        if hasattr(self, "_placer"):
+            self.placer()
+        return dict(super().__getstate__())
+
     def iter_fit(
         self, graph: Any, reports: int = 1, checkpoints: Checkpointer | None = None
     ) -> Iterator[Progress]:
@@ -211,7 +299,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        graph : Graph, torch_geometric.data.Data, networkx.Graph or adjacency matrix
+        graph
+            As for `fit`.
         reports : int, default 1
             About how many reports to make. A method that does not train in steps makes one.
         checkpoints : Checkpointer, optional
@@ -222,12 +311,13 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Progress
             When the last one is yielded, ``labels_`` has been set.
         """
-        graph = as_graph(graph)
+        graph = self._graph_to_fit(graph)
         self.__dict__.update(self.check(graph))
         self.reused_stages_: list[str] = []
         self.reused_seconds_ = 0.0
+        graph = self._input_graph(graph)
         with unwrapping_interrupts():
-            for progress in self._seeded_progress(self._input_graph(graph), reports, checkpoints):
+            for progress in self._seeded_progress(graph, reports, checkpoints):
                 finished = progress.fraction >= 1
                 if progress.labels is None and not finished:
                     yield progress
@@ -237,6 +327,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 )
                 if finished:
                     self._store_result(labels, old_numbers)
+                    self._fitted_graph: Graph | None = graph
+                    self._placer: Placer | None = None
                 yield replace(progress, labels=labels)
 
     def check(self, graph: Graph) -> dict[str, Any]:
@@ -321,6 +413,18 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if self.needs_features and graph.features is None:
             raise InputError(f"{type(self).__name__} needs node features, and this graph has none.")
         return {name: spec.parse(getattr(self, name)) for name, spec in self.declared.items()}
+
+    def _graph_to_fit(self, source: Any) -> Graph:
+        """Convert what `fit` was given. Of a table, note the columns, as scikit-learn does."""
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if not is_table(source):
+            return as_graph(source)
+        graph = table_graph(as_table(source), with_edges=True)
+        self.n_features_in_ = graph.n_features
+        if hasattr(source, "columns"):
+            self.feature_names_in_ = np.array(list(source.columns), dtype=object)
+        return graph
 
     def _input_graph(self, graph: Graph) -> Graph:
         """Return the graph as the method gets it: with weights only if it uses them."""

@@ -7,6 +7,8 @@ import scipy.sparse as sp
 
 from graphclust.core.graph import Graph
 
+# How many neighbours each row of a table gets, unless the user says otherwise. It is a judgement.
+DEFAULT_NEIGHBOURS = 10
 # In such a graph, many nodes have exactly as many neighbours as each node was given. This cheap
 # test comes first, and nearly every other graph fails it.
 MIN_SHARE_AT_LOWEST_DEGREE = 0.02

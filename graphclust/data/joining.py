@@ -84,7 +84,8 @@ def build_dataset(
 
     label_data, label_column = find_labels(label_data, tables, raw, options)
     classes, numbered_classes = _classes_in_node_order(label_data, final_index, raw)
-    _check_requested_columns_exist(options, raw, tables)
+    if fitted is None:
+        _check_requested_columns_exist(options, raw, tables)
     values = None
     columns = None
     encoders: list[Encoder] = []
@@ -93,7 +94,7 @@ def build_dataset(
     elif tables and fitted:
         values = features_as_fitted(tables[0], final_index, fitted, options)
         encoders = list(fitted)
-    elif tables:
+    elif tables and fitted is None:
         row_classes = None
         if numbered_classes is not None:
             row_classes = numbered_classes[final_index[tables[0].node_of_row]]

@@ -60,7 +60,7 @@ def find_labels(
         column = _column_in_label_table(labels, options)
         if column is None:
             return None, None
-        return _read_label_column(labels, column, graph)
+        return read_label_column(labels, column, graph)
 
     # An array of labels is used unless the user has asked for a column of a node table instead.
     if labels is not None and (options.label_column is None or not tables):
@@ -77,7 +77,7 @@ def find_labels(
             continue
         if options.label_column is None:
             graph.notes.append(f"took the column {column!r} for labels, so it is no feature")
-        return _read_label_column(table, column, graph)
+        return read_label_column(table, column, graph)
     if options.label_column is not None:
         names = [name for table in tables for name in table.content.names[:MAX_NAMES_OFFERED]]
         raise unknown("label column", options.label_column, names)
@@ -130,7 +130,7 @@ def _guess_column_in_node_table(nodes: MatchedData) -> str | None:
     return None
 
 
-def _read_label_column(
+def read_label_column(
     source: MatchedData, column: str, graph: RawGraph
 ) -> tuple[MatchedData, str | None]:
     """Read labels, as text unless all are numbers, and return what `find_labels` does."""

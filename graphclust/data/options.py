@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from graphclust.core.neighbour_graph import DEFAULT_NEIGHBOURS
 from graphclust.core.params import Param
 from graphclust.errors import InputError, unknown
 
@@ -37,7 +38,7 @@ class Options:
     ignore: list[str] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
     repeats: Literal["max", "sum"] = "max"
-    knn: int = 10
+    knn: int = DEFAULT_NEIGHBOURS
     header: bool | None = None
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None

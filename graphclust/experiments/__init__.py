@@ -1,7 +1,8 @@
 """Running, tuning and comparing methods. No other package imports Ray or Optuna.
 
-Each public function has a module of its own: `run`, `tune`, `resume`, `bench`, `dissimilarity` and
-`report`. They are built from these packages:
+Each public function has a module of its own: `run`, `tune`, `resume`, `bench`, `predict`, `score`,
+`compare`, `dissimilarity` and `report`, with `runs` and `load_result` in `history`. They are built
+from these packages:
 
 ``setup``
     Checks a request, and turns it into jobs. A job is a method with its parameters and a dataset.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from graphclust.core.clusterer import Clusterer
@@ -11,6 +12,7 @@ from graphclust.errors import InputError
 from graphclust.experiments.backend.resources import this_machine
 from graphclust.experiments.fit.console import Console
 from graphclust.experiments.fit.seeds import fit_seeds
+from graphclust.experiments.levels import find_deeper_levels, parse_levels
 from graphclust.experiments.results.run import RunResult
 from graphclust.experiments.results.saving import save_results
 from graphclust.experiments.setup.cluster_count import resolve_k
@@ -43,8 +45,12 @@ def run(
     embedding: str | PathLike[str] | None = None,
     probabilities: str | PathLike[str] | None = None,
     edge_weights: str | PathLike[str] | None = None,
+    save_model: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    levels: int = 1,
     stability: bool = False,
     used_labels: bool = False,
+    name: str | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
@@ -75,7 +81,8 @@ def run(
         A YAML file of settings, or the name of one that ships with graphclust. The other arguments
         take precedence over it.
     previous : path, optional
-        The `out` file of an earlier run, whose k and cluster numbers are kept.
+        The `out` file of an earlier run. Its k and its clusters are kept, and only the nodes whose
+        data clearly points elsewhere move.
     changes : path, optional
         Where to write a table of the nodes that have moved, arrived or departed since `previous`.
     out : path, optional
@@ -83,12 +90,21 @@ def run(
         file.
     embedding, probabilities, edge_weights : path, optional
         Where to write these tables, for a method that provides them.
+    save_model : path, optional
+        A folder to save the model in, for `predict`. A tracked run also logs it in MLflow.
+    overwrite : bool
+        Whether an output may replace a file that graphclust did not write. No input is replaced.
+    levels : int
+        With 2 or more, each cluster is clustered in its turn, to this depth.
     stability : bool
         Whether to refit on ten resamples of the data, and give a figure for how stable each
         cluster and k are. The figures are in the result's ``stability``.
     used_labels : bool
         Mark the run as one whose setting was chosen with the true labels. The command and the
         config with which such a study repeats its winner both do so.
+    name : str, optional
+        What MLflow, `runs`, `predict` and `load_result` know the run by. By default it is
+        ``METHOD-DATASET``.
     track : bool
         Whether to record the run in MLflow.
     tracking_uri : str, optional
@@ -121,18 +137,23 @@ def run(
     request = request.updated(used_labels=used_labels or None)
     if changes is not None and previous is None:
         raise InputError(f"Cannot write {changes}: give the earlier clusters with --previous.")
+    if name is not None and not name.strip():
+        raise InputError("A run's name cannot be empty.")
+    levels = parse_levels(levels)
     outputs = Outputs(
+        overwrite,
         assignments=out,
         changes=changes,
         embedding=embedding,
         probabilities=probabilities,
         edge_weights=edge_weights,
+        model=save_model,
     )
 
     console = Console(quiet)
     job = replace(load_job(request, console), device=device)
-    outputs.check(job)
     previous_run = None if previous is None else Previous.read(previous, job.dataset)
+    outputs.check(job, other_inputs=[] if previous is None else [Path(previous).expanduser()])
     with console.showing_progress():
         report_progress("choosing k", 0)
         job = resolve_k(job, previous_k=previous_run.k if previous_run else None)
@@ -144,9 +165,15 @@ def run(
     logged_params = job.logged_params(seed=seed_range.start, seeds=len(seed_range))
     with (
         open_tracker(find_settings(tracking_uri) if track else None) as tracker,
-        tracker.start(job.title, logged_params, job.tags("run")) as record,
+        tracker.start(name or job.title, logged_params, job.tags("run")) as record,
     ):
-        result, curves = fit_seeds(job, seed_range, record, console, previous=previous_run)
+        result, curves = fit_seeds(
+            job, seed_range, record, console, previous=previous_run, name=name
+        )
+        with console.showing_progress():
+            seed = result.estimator.random_state
+            deeper_levels = find_deeper_levels(job, result.all_labels, levels, seed)
+        result = replace(result, deeper_levels=deeper_levels)
         if stability:
             with console.showing_progress():
                 result = result.with_stability(

@@ -60,6 +60,8 @@ def tune(
     embedding: str | PathLike[str] | None = None,
     probabilities: str | PathLike[str] | None = None,
     edge_weights: str | PathLike[str] | None = None,
+    save_model: str | PathLike[str] | None = None,
+    overwrite: bool = False,
     track: bool = True,
     tracking_uri: str | None = None,
     quiet: bool = False,
@@ -82,7 +84,7 @@ def tune(
         all, by the mean of the objective.
     features, labels, k, config, track, tracking_uri, quiet, **read
         As for `run`.
-    out, embedding, probabilities, edge_weights
+    out, embedding, probabilities, edge_weights, save_model, overwrite
         As for `run`. The files are written from the winner's refit.
     consensus : path, optional
         Where to write the consensus of the best trials, in any format that `out` takes.
@@ -148,6 +150,7 @@ def tune(
         "embedding": embedding,
         "probabilities": probabilities,
         "edge_weights": edge_weights,
+        "model": save_model,
     }
     console = Console(quiet)
     if resume:
@@ -164,7 +167,7 @@ def tune(
                 console=console,
             )
 
-    outputs = Outputs(**files)
+    outputs = Outputs(overwrite, **files)
     spec = make_study_spec(options, console)
     if options.warm_start is not None:
         spec = warm_started(spec, options.warm_start)

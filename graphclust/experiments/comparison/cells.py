@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphclust.experiments.backend.messages import FitUpdate, error_message
 from graphclust.experiments.comparison.entries import Entry
+from graphclust.experiments.results.artifacts import save_clusters
 from graphclust.experiments.results.gain import Comparison
 from graphclust.experiments.search.study import Study
 from graphclust.experiments.setup.job import Job
@@ -66,6 +67,10 @@ class Cell:
     run_id: str | None = None
     is_reused: bool = False
 
+    def __post_init__(self) -> None:
+        # Every cell keeps its clusters. That changes no score, so it is no part of the key.
+        self.extras = (*self.extras, "labels")
+
     @property
     def has_ended(self) -> bool:
         """Whether the fit has finished or failed."""
@@ -116,6 +121,8 @@ class Cell:
         sample = update.sample
         if sample:
             record.save(SAMPLE_ARTIFACT, lambda path: np.savez(path, allow_pickle=False, **sample))
+        assert report.labels is not None
+        save_clusters(record, self.job.dataset, report.labels)
         record.end("finished")
         self.state = "finished"
 

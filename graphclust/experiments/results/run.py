@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,21 +15,24 @@ from graphclust.core.clusterer import Clusterer
 from graphclust.core.graph import Graph, Labels, Matrix
 from graphclust.data import Dataset
 from graphclust.errors import InputError, counted
+from graphclust.experiments.fit.carrying import Carried
 from graphclust.experiments.fit.runner import FitReport
+from graphclust.experiments.results.node_tables import embedding_table, probability_table
 from graphclust.experiments.results.run_json import run_json
 from graphclust.experiments.results.run_report import RunReport
 from graphclust.experiments.results.spread import sample_deviation
 from graphclust.experiments.results.stability import Stability
 from graphclust.experiments.setup.cluster_count import count_labelled
-from graphclust.experiments.setup.previous import CHANGES, Previous
+from graphclust.experiments.setup.previous import Previous, count_changes
 from graphclust.metrics import blank_nodes
+from graphclust.model.model import Model, Reading, node_keys
+from graphclust.model.prediction import CONFIDENCE_DECIMALS
+from graphclust.placement import Placer
+from graphclust.report.levels import numbers_by_column
 from graphclust.selection import Count, no_structure_caution
 
-# Probabilities are float32, which holds about this many decimal digits.
-CONFIDENCE_DECIMALS = 6
-# A sparse matrix is made into a table of at most this many values, which is 512 MB of float32. It
-# is a judgement: writing the table takes several times that memory.
-MAX_TABLE_VALUES = 2**27
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,9 @@ class RunResult:
     count : graphclust.selection.Count or None
         The evidence for k, if it was chosen from the graph.
     previous : Previous or None
-        The earlier clusters whose numbers were kept, if `run` was given any.
+        The earlier clusters that the run started from, if it was given any.
+    carried : Carried or None
+        What came of those and of the estimator's own clusters.
     stability : Stability or None
         How well the clusters and k recur on resampled data, if `run` was asked to measure that.
     name : str
@@ -95,6 +100,7 @@ class RunResult:
     cautions: list[str]
     count: Count | None = field(default=None, repr=False)
     previous: Previous | None = field(default=None, repr=False)
+    carried: Carried | None = field(default=None, repr=False)
     stability: Stability | None = field(default=None, repr=False)
     name: str = ""
     deeper_levels: tuple[Labels, ...] = field(default=(), repr=False)
@@ -111,15 +117,45 @@ class RunResult:
     @property
     def all_labels(self) -> Labels:
         """The same for every node of the graph, whichever side it is on."""
-        if self.previous is None:
-            return self.estimator.labels_
-        # The label -1 indexes the appended entry, so noise stays noise.
-        return np.append(self._cluster_numbers, -1)[self.estimator.labels_]
+        return self.estimator.labels_ if self.carried is None else self.carried.labels
 
     @property
     def clusters(self) -> int:
         """The number of clusters in `labels`, which is below k if some stayed empty."""
-        return int(self.estimator.labels_.max()) + 1
+        return len(pd.unique(self.all_labels[self.all_labels >= 0]))
+
+    @property
+    def fingerprint(self) -> str:
+        """That of the graph, which is the same for the same edges and features."""
+        return self.dataset.graph.fingerprint
+
+    @cached_property
+    def model(self) -> Model:
+        """The model that places new nodes in these clusters. See `graphclust.predict`."""
+        if self.carried is None:
+            placer = self.estimator.placer()
+        else:
+            # A method's own rule knows only the clusters of its own fit.
+            placer = Placer.fit(self.dataset.graph, self.all_labels, self.estimator.uses_weights)
+        return Model(
+            method=self.method,
+            data=self.dataset.name,
+            ids=node_keys(self.dataset),
+            confidence=self.confidence,
+            reading=Reading.of(self.dataset),
+            placer=placer,
+        )
+
+    @property
+    def probability_columns(self) -> Labels:
+        """The cluster that each column of the estimator's ``probabilities_`` is for."""
+        n_columns = self._fitted_attribute("probabilities").shape[1]
+        if self.carried is None:
+            return np.arange(n_columns)
+        # The last columns may be for clusters that stayed empty, and so have no number yet.
+        numbers = self.carried.numbers
+        first_unused = max(numbers.max(initial=-1), self.all_labels.max()) + 1
+        return np.append(numbers, first_unused + np.arange(n_columns - len(numbers)))
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -168,8 +204,7 @@ class RunResult:
         """How many nodes stayed, moved, are new and departed, or None without a previous run."""
         if self.previous is None:
             return None
-        counts = self._comparison_with_previous["change"].value_counts()
-        return {change: int(counts.get(change, 0)) for change in CHANGES}
+        return count_changes(self._comparison_with_previous)
 
     def describe_alternatives(self) -> list[str]:
         """Return a sentence about each of `alternatives`, which says how to ask for it."""
@@ -196,9 +231,11 @@ class RunResult:
 
         If the method gives probabilities, the column ``confidence`` has that of the node's cluster.
         It is at most 1/k where nothing can be known: for a node with neither edges nor features,
-        and for every node of a graph with no more structure than chance.
+        and for every node of a graph with no more structure than chance. Each deeper level
+        adds a column, from ``cluster_2``.
         """
-        frame = self.dataset.node_frame().assign(cluster=self.labels)
+        levels = [self.all_labels, *self.deeper_levels]
+        frame = self.dataset.node_frame().assign(**numbers_by_column(levels))
         if self.confidence is not None:
             frame["confidence"] = self.confidence[: len(frame)]
         return frame
@@ -217,6 +254,29 @@ class RunResult:
         """
         return self.report.sheets()["summary"]
 
+    def members(self) -> pd.DataFrame:
+        """Return each node's name and cluster, how typical it is, and if it is a bridge or outlier."""
+        return self.report.members()
+
+    def plot(self) -> "Figure":
+        """Draw a map of the nodes, coloured by cluster."""
+        return self.report.plot()
+
+    def write_to[Target](self, target: Target, column: str = "cluster") -> Target:
+        """Write each node's cluster onto an object, in place, and return that.
+
+        Parameters
+        ----------
+        target : pandas.DataFrame, networkx.Graph, igraph.Graph, PyG Data or AnnData
+            Its nodes are matched by id. One that was not clustered gets no value.
+        column : str, default="cluster"
+            The column or attribute to write. Deeper levels add ``_2``, ``_3`` and so on to it.
+        """
+        return self.report.write_to(target, column)
+
+    def _repr_html_(self) -> str:
+        return self.report.html()
+
     def sheets(self) -> dict[str, pd.DataFrame]:
         """Return the tables that follow the assignments in an Excel workbook, by sheet name."""
         sheets = self.report.sheets()
@@ -234,7 +294,7 @@ class RunResult:
 
     def embedding(self) -> pd.DataFrame:
         """Return the nodes' embedding, in the columns ``node``, ``dim_0``, ``dim_1`` and so on."""
-        return self._node_table("embedding", column_prefix="dim_")
+        return embedding_table(self.dataset.node_frame(), self._fitted_attribute("embedding"))
 
     def probabilities(self) -> pd.DataFrame:
         """Return the soft assignments, in the columns ``node``, ``cluster_0`` and so on.
@@ -244,15 +304,8 @@ class RunResult:
         InputError
             If the method keeps them as a sparse matrix, and the full table would be too large.
         """
-        frame = self._node_table("probabilities", column_prefix="cluster_")
-        if self.previous is None:
-            return frame
-        # The columns take the previous run's numbers too, in ascending order.
-        new_names = {
-            f"cluster_{cluster}": f"cluster_{self._cluster_numbers[cluster]}"
-            for cluster in np.argsort(self._cluster_numbers)
-        }
-        return frame[[*frame.columns.drop(list(new_names)), *new_names]].rename(columns=new_names)
+        probabilities = self._fitted_attribute("probabilities")
+        return probability_table(self.dataset.node_frame(), probabilities, self.probability_columns)
 
     def edge_weights(self) -> pd.DataFrame:
         """Return the learned weights, in the columns ``source``, ``target`` and ``weight``.
@@ -275,6 +328,7 @@ class RunResult:
     def to_dict(self) -> dict[str, Any]:
         """Return the object that ``graphclust run --json`` prints."""
         return run_json(
+            name=self.name,
             method=self.method,
             data=self.dataset.name,
             params=self.params,
@@ -310,13 +364,9 @@ class RunResult:
         if probabilities is None:
             return None
         graph = self.dataset.graph
-        return confidence_in(self.estimator.labels_, probabilities, graph, self.cautions)
-
-    @cached_property
-    def _cluster_numbers(self) -> Labels:
-        """The number that each of the estimator's clusters takes from the previous run."""
-        assert self.previous is not None
-        return self.previous.numbers(self.estimator.labels_)
+        # A cluster that only the previous run had has no column, and so no confidence.
+        columns = pd.Index(self.probability_columns).get_indexer(self.all_labels)
+        return confidence_in(columns, probabilities, graph, self.cautions)
 
     @cached_property
     def _comparison_with_previous(self) -> pd.DataFrame:
@@ -331,21 +381,6 @@ class RunResult:
         if value is None:
             raise InputError(f"{self.method} gives no {name}.")
         return value
-
-    def _node_table(self, name: str, column_prefix: str) -> pd.DataFrame:
-        """Return a fitted matrix that has a row for each node, with the ids as its first column."""
-        matrix = self._fitted_attribute(name)
-        if sp.issparse(matrix):
-            n_nodes, n_columns = matrix.shape
-            if n_nodes * n_columns > MAX_TABLE_VALUES:
-                raise InputError(
-                    f"A table of the {name} would have {n_nodes:,} rows and {n_columns:,} columns, "
-                    f"which is too large. In Python, result.estimator.{name}_ holds the same "
-                    "values as a sparse matrix."
-                )
-            matrix = matrix.toarray()
-        values = pd.DataFrame(matrix).add_prefix(column_prefix)
-        return self.dataset.node_frame().join(values)
 
     def _scores_by_name(self) -> dict[str, list[float]]:
         """Return each score's values over the seeds."""

@@ -34,9 +34,11 @@ def run_json(
     alternatives: Iterable[dict[str, Any]] = (),
     stability: Stability | None = None,
     changes: dict[str, int] | None = None,
+    name: str | None = None,
 ) -> dict[str, Any]:
     """Return the object as a dict, with a key for each argument."""
     return {
+        "name": name,
         "method": method,
         "data": data,
         "params": params,

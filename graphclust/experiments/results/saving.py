@@ -1,15 +1,22 @@
 """Saving the result of a run or a refit, to the user's files and to MLflow."""
 
+import json
 from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
 
 from graphclust.data.writing import write_table
 from graphclust.experiments.fit.seeds import LossCurves
+from graphclust.experiments.results import artifacts
 from graphclust.experiments.results.account import save_account
 from graphclust.experiments.results.cautions import cautions_tag
 from graphclust.experiments.results.run import RunResult
 from graphclust.experiments.results.spread import deviation_metrics
 from graphclust.experiments.setup.job import Job
 from graphclust.experiments.setup.outputs import Outputs
+from graphclust.placement.arrays import as_arrays
 from graphclust.tracking.runs import Run
 
 
@@ -51,10 +58,10 @@ def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: li
         if not has_scores:
             log_scores(record, result)
         record.tag(cautions_tag(result.cautions))
-        record.save("assignments.csv", partial(write_table, result.assignments()))
+        record.save(artifacts.ASSIGNMENTS, partial(write_table, result.assignments()))
         record.save("config.yaml", config.write)
         if result.previous is not None:
-            record.save("changes.csv", partial(write_table, result.changes()))
+            record.save(artifacts.CHANGES, partial(write_table, result.changes()))
         if result.stability is not None:
             record.log(result.stability.metrics())
             record.tag({"resampled_ks": ", ".join(map(str, result.stability.resampled_ks))})
@@ -62,3 +69,46 @@ def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: li
         if curves:
             record.save("loss.png", lambda path: path.write_bytes(loss_plot()))
     save_account(fit_record, result.account)
+    for record in records:
+        _save_for_later(record, result)
+
+
+def _save_for_later(record: Run, result: RunResult) -> None:
+    """Store what `load_result` and `predict` need: the summary, the arrays and the model."""
+
+    def write_summary(path: Path) -> None:
+        summary = {"version": artifacts.VERSION, "result": result.to_dict()}
+        path.write_text(json.dumps(summary, default=str), encoding="utf-8")
+
+    def write_model(folder: Path) -> None:
+        # This imports MLflow, which an untracked run does not need.
+        from graphclust.tracking.models import write_mlflow_model
+
+        write_mlflow_model(result.model, folder)
+
+    record.save(artifacts.SUMMARY, write_summary)
+    too_large = []
+    for name, arrays in _arrays_to_keep(result).items():
+        if sum(array.nbytes for array in arrays.values()) > artifacts.MAX_ARRAY_BYTES:
+            too_large.append(name)
+        else:
+            record.save(f"{name}.npz", partial(np.savez, allow_pickle=False, **arrays))
+    if too_large:
+        record.tag({artifacts.TOO_LARGE_TAG: ", ".join(too_large)})
+    record.save(artifacts.MODEL, write_model)
+
+
+def _arrays_to_keep(result: RunResult) -> dict[str, dict[str, np.ndarray]]:
+    """Return the arrays of each artifact that the method has something for."""
+    kept = {}
+    for name in ("embedding", "probabilities"):
+        matrix = getattr(result.estimator, f"{name}_", None)
+        if matrix is not None:
+            matrix = sp.csr_array(matrix) if sp.issparse(matrix) else np.asarray(matrix)
+            kept[name] = as_arrays(matrix.astype(np.float32, copy=False), name)
+    if "probabilities" in kept:
+        kept["probabilities"]["clusters"] = result.probability_columns
+    weights = getattr(result.estimator, "trained_weights_", None)
+    if weights:
+        kept["weights"] = dict(weights)
+    return kept

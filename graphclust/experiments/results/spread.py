@@ -3,6 +3,9 @@
 import statistics
 from collections.abc import Mapping, Sequence
 
+# What follows a score's name in that of its standard deviation, in MLflow.
+DEVIATION_SUFFIX = "_std"
+
 
 def sample_deviation(values: Sequence[float]) -> float | None:
     """Return the standard deviation with n - 1 as its divisor, or None for a single value.
@@ -17,7 +20,9 @@ def sample_deviation(values: Sequence[float]) -> float | None:
 
 def deviation_metrics(deviations: Mapping[str, float | None]) -> dict[str, float]:
     """Return the deviations that exist, under their names in MLflow."""
-    return {f"{name}_std": value for name, value in deviations.items() if value is not None}
+    return {
+        name + DEVIATION_SUFFIX: value for name, value in deviations.items() if value is not None
+    }
 
 
 def in_percent(mean: float, deviation: float | None = None) -> str:

@@ -178,7 +178,7 @@ class Final:
                 else:
                     fit = fit_in_this_process(job, with_labels=True)
                 try:
-                    result, curves = fit_seeds(job, seeds, run, self.console, fit=fit)
+                    result, curves = fit_seeds(job, seeds, run, self.console, fit=fit, name=name)
                 except Exception:
                     self._mark(run, job, "rejected")
                     raise

@@ -1,6 +1,6 @@
 """The files that a run or study was asked to write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from graphclust.errors import InputError
 from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.run import RunResult
 from graphclust.experiments.setup.job import Job
+from graphclust.experiments.setup.model_folder import check_model_folder, save_model
 
 _TABLES_OF_EVERY_METHOD = ("assignments", "changes", "consensus")
 _TABLES_OF_CLUSTERS = ("assignments", "consensus")
@@ -23,9 +24,11 @@ class Outputs:
 
     Parameters
     ----------
+    overwrite : bool
+        Whether a file that graphclust did not write may be replaced.
     **requested : path or None
         Where to write each table. A keyword is the name of the `RunResult` method that returns the
-        table, such as ``assignments`` or ``embedding``, or else ``consensus``.
+        table, such as ``assignments`` or ``embedding``, or else ``consensus`` or ``model``.
 
     Attributes
     ----------
@@ -33,17 +36,20 @@ class Outputs:
         The absolute path of each table that was requested.
     """
 
-    def __init__(self, **requested: str | PathLike[str] | None) -> None:
+    def __init__(self, overwrite: bool = False, **requested: str | PathLike[str] | None) -> None:
+        self._overwrite = overwrite
         self.paths: dict[str, Path] = {}
         for table, path in requested.items():
-            if path is not None:
+            if path is not None and table == "model":
+                self.paths[table] = check_model_folder(path)
+            elif path is not None:
                 suffixes = (*TABLES, ".graphml") if table in _TABLES_OF_CLUSTERS else TABLES
                 self.paths[table] = check_output(path, suffixes)
         if len(set(self.paths.values())) < len(self.paths):
             raise InputError("Two outputs have the same file. Give each its own.")
 
-    def check(self, *jobs: Job) -> None:
-        """Refuse a table that one of `jobs` does not provide, or that its file cannot hold."""
+    def check(self, *jobs: Job, other_inputs: Sequence[Path] = ()) -> None:
+        """Refuse a table that one of `jobs` does not provide, or that its file cannot take."""
         for job in jobs:
             dataset = job.dataset
             if self.paths and job.on_other_data:
@@ -52,6 +58,8 @@ class Outputs:
                     "each one's with the `run` command that the study prints."
                 )
             for table, path in self.paths.items():
+                if table == "model":
+                    continue
                 if table not in _TABLES_OF_EVERY_METHOD and table not in job.method.provides:
                     raise InputError(f"Cannot write {path}: {job.name} gives no {table}.")
                 if dataset.sides is not None and path.suffix.lower() == ".graphml":
@@ -61,12 +69,15 @@ class Outputs:
                     n_rows = 2 * dataset.graph.n_edges
                 else:
                     n_rows = dataset.graph.n_nodes
-                check_contents(path, dataset.files, dataset.ids, n_rows)
+                inputs = [*dataset.files, *other_inputs]
+                check_contents(path, inputs, dataset.ids, n_rows, overwrite=self._overwrite)
 
     def write(self, result: RunResult) -> None:
         """Write each requested table of `result`, in the format that its suffix names."""
         for table, path in self.paths.items():
-            if table != "consensus":
+            if table == "model":
+                save_model(result.model, path)
+            elif table != "consensus":
                 # In a workbook, sheets that describe the clusters follow the assignments.
                 sheets = result.sheets if table == "assignments" else dict
                 _write(getattr(result, table)(), result.dataset, path, sheets)

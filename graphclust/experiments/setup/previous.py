@@ -61,11 +61,15 @@ class Previous:
 
         A cluster that matches no earlier one gets a number that the earlier run did not use.
         """
+        return matched_numbers(labels, self.labels(len(labels)), self.clusters.max() + 1)
+
+    def labels(self, n_nodes: int) -> Labels:
+        """Return each current node's earlier cluster, or -1 if it was noise or is new."""
         # Of two-mode data, the earlier run may have only the side that comes first.
-        earlier_labels = np.full(len(labels), -1)
+        earlier_labels = np.full(n_nodes, -1)
         is_known = np.flatnonzero(self.rows >= 0)
         earlier_labels[is_known] = self.clusters.to_numpy()[self.rows[is_known]]
-        return matched_numbers(labels, earlier_labels, first_unused=self.clusters.max() + 1)
+        return earlier_labels
 
     def compare(self, ids: Any, labels: Labels) -> pd.DataFrame:
         """Return what happened to each node, given the current `ids` and renumbered `labels`.
@@ -90,3 +94,9 @@ class Previous:
         )
         every_node = pd.concat([current, departed], ignore_index=True)
         return every_node.astype({"previous": "Int64", "cluster": "Int64"})
+
+
+def count_changes(nodes: pd.DataFrame) -> dict[str, int]:
+    """Count the nodes that had each of `CHANGES`, in what `Previous.compare` returned."""
+    counts = nodes["change"].value_counts()
+    return {change: int(counts.get(change, 0)) for change in CHANGES}

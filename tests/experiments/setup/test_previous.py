@@ -72,3 +72,58 @@ def test_a_file_that_is_no_earlier_result_is_refused(text, message):
     Path("old.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         run(snapshot(np.arange(50)), previous="old.csv")
+
+
+# Its clusters are weak enough for two seeds to disagree.
+NOISY = graphclust.generate(630, 4, degree=5, homophily=0.65, signal=0.25)
+
+
+@pytest.mark.parametrize("method", ["auto", "louvain"])
+def test_the_same_data_moves_no_node_and_a_little_more_moves_few(method):
+    def fit(data, **options):
+        return graphclust.run(method, data, track=False, quiet=True, **options)
+
+    k = {"k": 4} if method == "auto" else {}
+    old = Graph(NOISY.graph.adjacency[:600, :600], NOISY.graph.features[:600])
+    first = fit(old, out="a.csv", **k)
+    again = fit(old, previous="a.csv", seed=1)
+    assert (again.estimator.labels_ != first.labels).any()
+    assert again.change_counts["moved"] == 0
+    assert again.metrics == first.metrics
+
+    grown = fit(NOISY.graph, previous="a.csv", out="b.csv")
+    assert grown.change_counts["new"] == 30
+    assert grown.change_counts["moved"] < 12
+    assert fit(NOISY.graph, previous="b.csv").change_counts["moved"] == 0
+    assert (grown.model.labels == grown.labels).all()
+
+
+@pytest.mark.parametrize("n_changed", [1, 40])
+def test_the_nodes_whose_data_changed_are_those_that_move(n_changed):
+    before = ALL_NODES.labels.copy()
+    changed = np.random.default_rng(0).choice(330, n_changed, replace=False)
+    before[changed] = (before[changed] + 1) % 4
+    pd.DataFrame({"node": IDS, "cluster": before}).to_csv("old.csv", index=False)
+    result = run(snapshot(np.arange(330)), previous="old.csv")
+    assert set(result.changes()["node"]) == set(IDS[changed])
+
+
+def test_clusters_that_no_longer_suit_the_data_are_given_up():
+    pd.DataFrame({"node": IDS, "cluster": np.arange(330) % 4}).to_csv("old.csv", index=False)
+    result = run(snapshot(np.arange(330)), previous="old.csv")
+    assert pd.crosstab(result.labels, ALL_NODES.labels).max().sum() == 330
+    assert "no longer suit the data" in result.cautions[0]
+
+
+def test_a_method_that_finds_k_gives_a_new_community_its_own_cluster():
+    options = {"track": False, "quiet": True}
+    graphclust.run("louvain", snapshot(ALL_NODES.labels < 3), out="a.csv", **options)
+    result = graphclust.run("louvain", snapshot(np.arange(330)), previous="a.csv", **options)
+    assert result.change_counts["moved"] == 0
+    assert set(result.labels[ALL_NODES.labels == 3]) == {3}
+
+
+def test_the_previous_file_is_not_replaced():
+    run(snapshot(np.arange(50)), k=2, out="a.csv")
+    with pytest.raises(InputError, match="it is an input"):
+        run(snapshot(np.arange(60)), previous="a.csv", out="a.csv", overwrite=True)
