@@ -1,8 +1,8 @@
 """Cluster attributed graphs, tune without labels, and track every trial.
 
 To cluster a graph, start with `load` and `run`. `tune` searches a method's parameters, and `bench`
-compares methods across datasets. `predict` places new nodes, and `load_result` brings back a tracked
-result. To write a method, subclass `Clusterer`.
+compares methods across datasets. `predict` places new nodes, and `load_result` brings back a
+tracked result. To write a method, subclass `Clusterer`.
 """
 
 from importlib import import_module

@@ -75,6 +75,7 @@ def private_environment(tmp_path_factory):
             "MLFLOW_EXPERIMENT_NAME",
             "GRAPHCLUST_DATA",
             "GRAPHCLUST_STATE",
+            "RAY_ADDRESS",
         ):
             patch.delenv(name, raising=False)
         yield

@@ -15,6 +15,7 @@ from graphclust.cli.interrupts import (
     exit_without_waiting_for_threads,
     interruptible,
 )
+from graphclust.cli.pipes import outlive_closed_pipes
 from graphclust.cli.plugin import plugin
 from graphclust.errors import GraphclustError
 from graphclust.system.garbage import collect_garbage_less_often, skip_last_collection
@@ -28,6 +29,7 @@ class _GroupWithShortErrors(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the process's own command. Click's test runner does not come through here."""
+        outlive_closed_pipes()
         try:
             return super().__call__(*args, **kwargs)
         except SystemExit as leaving:

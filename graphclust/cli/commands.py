@@ -94,6 +94,7 @@ def tune(**options: Any) -> None:
 @click.option("--time-budget", metavar="TIME", help="A new total time, counting that already used.")
 @shared.workers
 @click.option("--out", metavar="FILE", help="Clusters, in place of the study's own --out.")
+@shared.overwrite
 @shared.study
 @shared.quiet
 @shared.tracking_uri
@@ -147,6 +148,8 @@ def dissimilarity(**options: Any) -> None:
 @click.command()
 @click.argument("source", metavar="NAME|RUN_ID")
 @click.option("--out", default="report.html", metavar="FILE", show_default=True, help="The page.")
+@click.option("--names", metavar="FILE", help="Your own names: columns of numbers and names.")
+@shared.overwrite
 @shared.tracking_uri
 def report(**options: Any) -> None:
     """Write one HTML page about a tracked run, study or bench."""

@@ -18,7 +18,7 @@ from graphclust.core.global_generators import (
     torch_is_imported,
 )
 from graphclust.core.graph import Graph, Labels, as_graph
-from graphclust.core.params import Param, param
+from graphclust.core.params import MAX_NODES, Param, param
 from graphclust.core.predictions import (
     as_array,
     check_row_per_node,
@@ -142,7 +142,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     is_ensemble: ClassVar[bool] = False
     declared: ClassVar[dict[str, Param]] = {}
 
-    n_clusters: int | None = param(None, ge=1, doc="Number of clusters, k.")
+    n_clusters: int | None = param(None, ge=1, le=MAX_NODES, doc="Number of clusters, k.")
     random_state: int = param(0, ge=0, lt=2**32, doc="Seed of every random choice.")
     device: str = param("auto", doc="auto, cpu, cuda or cuda:N, for methods that can use a GPU.")
 

@@ -6,6 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphclust.core.graph import Graph
+from graphclust.system.limits import check_fits_memory
+
+# A judgement. It allows for a link's distance and index, its two ends, and its symmetric copy.
+BYTES_PER_LINK = 80
 
 # How many neighbours each row of a table gets, unless the user says otherwise. It is a judgement.
 DEFAULT_NEIGHBOURS = 10
@@ -26,10 +30,16 @@ def nearest_neighbour_graph(features: Any, n_neighbours: int) -> sp.csr_array:
     n_nodes = features.shape[0]
     if n_nodes == 1:
         return sp.csr_array((1, 1))
+    n_neighbours = min(n_neighbours, n_nodes - 1)
+    check_fits_memory(
+        f"Joining {n_nodes:,} nodes to {n_neighbours:,} neighbours each",
+        BYTES_PER_LINK * n_nodes * n_neighbours,
+        "Give a smaller --knn.",
+    )
     # Ties go to the earlier row, so in a table that is sorted by class they would leak the labels.
     # The rows are therefore shuffled, with a fixed seed so that a table always gives one graph.
     order = np.random.default_rng(0).permutation(n_nodes)
-    edges = kneighbors_graph(features[order], min(n_neighbours, n_nodes - 1), n_jobs=-1).tocoo()
+    edges = kneighbors_graph(features[order], n_neighbours, n_jobs=-1).tocoo()
     endpoints = (order[edges.row], order[edges.col])
     return sp.csr_array((edges.data, endpoints), shape=(n_nodes, n_nodes))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from graphclust.core.graph import Graph
 from graphclust.core.training import IterativeClusterer, SeededTraining, Step, Training
@@ -80,6 +80,10 @@ class Pretrained(Training):
     def results(self) -> Mapping[str, Any]:
         """Return the fitted attributes of the second phase."""
         return {} if self._second is None else self._second.results()
+
+    def trained_weights(self) -> Mapping[str, NDArray[Any]]:
+        """Return the weights of the current phase."""
+        return (self._second or self._first).trained_weights()
 
     def share_of_epochs(self, fraction: float) -> float:
         """Return how much of the second phase is done, which is what ``epochs`` counts."""

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, SupportsFloat
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.clusterer import Clusterer, Progress
@@ -77,6 +77,10 @@ class Training(ABC):
         """Return the attributes to set on the estimator at the end, such as ``embedding_``."""
         return {}
 
+    def trained_weights(self) -> Mapping[str, NDArray[Any]]:
+        """Return the weights that were learned, by name. A tracked run keeps them."""
+        return {}
+
     def share_of_epochs(self, fraction: float) -> float:
         """Return the share of the method's ``epochs`` that is done at this fraction of the fit.
 
@@ -126,6 +130,10 @@ class SeededTraining(Training):
         with self._seeded("results"):
             return self.inner.results()
 
+    def trained_weights(self) -> Mapping[str, NDArray[Any]]:
+        """Return its weights."""
+        return self.inner.trained_weights()
+
     def share_of_epochs(self, fraction: float) -> float:
         """Return its share of the epochs."""
         return self.inner.share_of_epochs(fraction)
@@ -156,6 +164,11 @@ class IterativeClusterer(Clusterer):
     ----------
     epochs : int, default 100
         The number of training epochs.
+
+    Attributes
+    ----------
+    trained_weights_ : dict
+        The arrays that the training learned, by name, if it reports any.
     """
 
     relative_cost: ClassVar[float] = 100
@@ -201,6 +214,7 @@ class IterativeClusterer(Clusterer):
             prediction = training.predict() if prediction_due else None
             if finished:
                 self.__dict__.update(training.results())
+                self.trained_weights_ = dict(training.trained_weights())
             labels = None if prediction is None else as_array(prediction, type(self).__name__)
             yield Progress(
                 step=step,

@@ -23,12 +23,16 @@ def dataset_name(source: str) -> str:
     >>> dataset_name("/clients/acme/data/edges.csv"), dataset_name("/clients/acme/june.csv.gz")
     ('acme', 'june')
     """
-    path = Path(source)
-    stem = File(path).uncompressed_name.stem
-    for name in (stem, *(folder.name for folder in path.parents)):
+    stem = file_stem(source)
+    for name in (stem, *(folder.name for folder in Path(source).parents)):
         if name and not _says_nothing(name):
             return name
     return stem
+
+
+def file_stem(source: str) -> str:
+    """Return a file's name without its folder and suffixes."""
+    return File(Path(source)).uncompressed_name.stem
 
 
 def _says_nothing(name: str) -> bool:

@@ -28,7 +28,7 @@ _FIRST_RELEASE_SHEETS = [MAIN_SHEET, "summary", "links", "confusion", "changes"]
 
 # The names of each table's columns, joined by commas.
 _HEADERS = (
-    r"node(,side)?,cluster(,confidence)?",
+    r"node(,side)?,cluster(,cluster_\d)*(,confidence)?",
     r"node(,side)?(,dim_\d+)+",
     r"node(,side)?(,cluster_\d+)+",
     r"node(,side)?,cluster,confidence,new,unusual",
@@ -37,7 +37,7 @@ _HEADERS = (
     r"name,method,data,state,clusters,seeds,.*,run_id,params(,cautions)?",
 )
 _EDGE_WEIGHT_COLUMNS = ["source", "target", "weight"]
-_GRAPHML_ATTRIBUTES = {b"cluster", b"confidence", b"weight"}
+_GRAPHML_ATTRIBUTE = re.compile(rb"cluster(_\d)?|confidence|weight")
 
 # This much from the start of a file is enough to hold what it is known by.
 _HEAD_BYTES = 4096
@@ -45,7 +45,7 @@ _BENCH_CAPTION = r"(Mean \S+ (sample )?standard deviation in percent over|Scores
 _BENCH_IN_LATEX = r"(% Needs .*\s+)?\\begin\{table\}\s+\\centering\s+\\caption\{" + _BENCH_CAPTION
 _REPORT_POLICY = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 # What a bench's diagram has in its metadata, in each format.
-_DIAGRAM_MARK = b"Matplotlib"
+DIAGRAM_CREATOR = "graphclust bench"
 
 
 def is_own_output(path: Path) -> bool:
@@ -113,7 +113,7 @@ def _is_own_workbook(path: Path) -> bool:
 
 def _is_own_graphml(path: Path) -> bool:
     attributes = set(re.findall(rb'attr\.name="([^"]*)"', _head(path)))
-    return b"cluster" in attributes and attributes <= _GRAPHML_ATTRIBUTES
+    return b"cluster" in attributes and all(map(_GRAPHML_ATTRIBUTE.fullmatch, attributes))
 
 
 def _is_own_matrix(path: Path) -> bool:
@@ -136,7 +136,7 @@ def _is_own_report(path: Path) -> bool:
 
 def _is_own_diagram(path: Path) -> bool:
     # A PDF has its metadata at the end.
-    return _DIAGRAM_MARK in path.read_bytes()
+    return DIAGRAM_CREATOR.encode() in path.read_bytes()
 
 
 def _head(path: Path) -> bytes:

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-from graphclust.data.writing import check_output
+from graphclust.data.writing import check_output, check_replaceable
 from graphclust.errors import InputError
 from graphclust.experiments.results.account import load_account
 from graphclust.system.storage import replace_bytes
@@ -25,6 +25,7 @@ def write_report(
     out: str | PathLike[str],
     *,
     names: Mapping[Any, str] | str | PathLike[str] | None = None,
+    overwrite: bool = False,
     tracking_uri: str | None = None,
 ) -> Path:
     """Write a self-contained HTML report on a run, a study or a bench.
@@ -40,6 +41,8 @@ def write_report(
     names : mapping or path, optional
         Names to use in place of those made from the attributes, by cluster number, such as
         ``{0: "Sales", "3.1": "Payroll"}``. A file has the numbers and the names as its two columns.
+    overwrite : bool
+        Whether `out` may replace a file that graphclust did not write.
     tracking_uri : str, optional
         The MLflow store, as for `run`.
 
@@ -58,6 +61,7 @@ def write_report(
     'report.html'
     """
     path = check_output(out, (".html", ".htm"))
+    check_replaceable(path, overwrite=overwrite)
     # The plotting libraries are slow to import, so a bad path is refused first.
     from graphclust.report.page import render
     from graphclust.report.renaming import read_names, renamed

@@ -38,6 +38,7 @@ def resume(
     gpus: int | None = None,
     address: str | None = None,
     out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
     consensus: str | PathLike[str] | None = None,
     allow_changed_code: bool = False,
     method: Any = None,
@@ -63,7 +64,7 @@ def resume(
     time_budget : float or str, optional
         The new total time, counting what the study has used. Giving this or `trials` replaces the
         whole of the old budget.
-    trial_timeout, gpus, address, out, consensus, tracking_uri, quiet
+    trial_timeout, gpus, address, out, overwrite, consensus, tracking_uri, quiet
         As for `tune`. The address ``"local"`` moves a study from a cluster to this machine.
     allow_changed_code : bool
         Go on although the code of a method or an objective has changed. Trials from before and
@@ -96,6 +97,7 @@ def resume(
         given,
         address=address,
         files={"assignments": out, "consensus": consensus},
+        overwrite=overwrite,
         allow_changed_code=allow_changed_code,
         tracking_uri=tracking_uri,
         console=Console(quiet),
@@ -108,6 +110,7 @@ def resume_study(
     *,
     address: str | None,
     files: Mapping[str, str | PathLike[str] | None],
+    overwrite: bool,
     allow_changed_code: bool,
     tracking_uri: str | None,
     console: Console,
@@ -129,7 +132,7 @@ def resume_study(
             spec = replace(spec, budget=_new_budget(changes, store))
 
         output_paths = saved["outputs"] | without_none(files)
-        outputs = Outputs(**output_paths)
+        outputs = Outputs(overwrite, **output_paths)
         outputs.check(*spec.jobs)
 
         address = address or saved["address"]

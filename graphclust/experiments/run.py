@@ -162,7 +162,8 @@ def run(
     print_k_evidence([job], console)
 
     seed_range = request.seed_range(default_count=1)
-    logged_params = job.logged_params(seed=seed_range.start, seeds=len(seed_range))
+    depth = {"levels": levels} if levels > 1 else {}
+    logged_params = job.logged_params(seed=seed_range.start, seeds=len(seed_range), **depth)
     with (
         open_tracker(find_settings(tracking_uri) if track else None) as tracker,
         tracker.start(name or job.title, logged_params, job.tags("run")) as record,

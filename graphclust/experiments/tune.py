@@ -162,6 +162,7 @@ def tune(
                 options,
                 address=address,
                 files=files,
+                overwrite=overwrite,
                 allow_changed_code=allow_changed_code,
                 tracking_uri=tracking_uri,
                 console=console,

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from graphclust.core.graph import Graph, Labels
-from graphclust.core.params import param
+from graphclust.core.params import MAX_NODES, param
 from graphclust.core.subgraphs import random_walk_sample, subgraph
 from graphclust.core.training import IterativeClusterer, Step
 from graphclust.memo import stream_seed
@@ -43,7 +43,10 @@ class Sampling(IterativeClusterer):
     prediction_share: ClassVar[float] = 0.5
 
     sample_nodes: Literal["auto"] | int | None = param(
-        "auto", ge=8, doc="Nodes in each epoch's subgraph; none is all, and auto is all if it fits."
+        "auto",
+        ge=8,
+        le=MAX_NODES,
+        doc="Nodes in each epoch's subgraph; none is all, and auto is all if it fits.",
     )
 
     def sample_size(self, graph: Graph) -> int | None:

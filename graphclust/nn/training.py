@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from graphclust.core.training import IterativeClusterer, Step, Training, UnsuitableCheckpointError
@@ -92,6 +93,21 @@ class TorchTraining(Training):
         finally:
             for part in in_training:
                 part.training = True
+
+    def trained_weights(self) -> dict[str, NDArray[Any]]:
+        """Return the state of every module, under names such as ``encoder.layers.0.weight``."""
+        weights = {}
+        for name, attribute in vars(self).items():
+            if not isinstance(attribute, torch.nn.Module):
+                continue
+            for key, value in attribute.state_dict(prefix=f"{name}.").items():
+                # A sparse buffer is the graph, and a lazy layer that never ran has no values.
+                is_dense = isinstance(value, Tensor) and value.layout == torch.strided
+                if is_dense and not torch.nn.parameter.is_lazy(value):
+                    # NumPy has no bfloat16.
+                    tensor = value.float() if value.is_floating_point() else value
+                    weights[key] = tensor.cpu().numpy()
+        return weights
 
     def save(self) -> bytes:
         """Return the epoch count and the state of every module, optimiser and generator."""

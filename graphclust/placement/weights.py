@@ -10,6 +10,8 @@ from graphclust.placement.features import Floats
 # The standard deviation of a normal prior on each weight, once its evidence is at unit scale. It
 # keeps the weights finite where the clusters can be told apart without error, and is a judgement.
 PRIOR_DEVIATION = 20
+# Evidence that hardly varies, such as the sizes of equal clusters, must not be magnified.
+MIN_SCALE = 0.5
 MAX_ITERATIONS = 100
 
 
@@ -25,8 +27,7 @@ def fit_weights(evidence: Floats, labels: Labels) -> Floats:
     """
     n_kinds, n_nodes, k = evidence.shape
     centred = evidence - evidence.mean(axis=2, keepdims=True)
-    scales = centred.std(axis=(1, 2))
-    scales[scales == 0] = np.inf
+    scales = np.maximum(centred.std(axis=(1, 2)), MIN_SCALE)
     # NumPy reduces a few long rows far faster than many short ones.
     scaled = (centred / scales[:, None, None]).transpose(0, 2, 1).reshape(n_kinds, k * n_nodes)
     own = labels * n_nodes + np.arange(n_nodes)

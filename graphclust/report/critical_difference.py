@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
+from graphclust.data.own_outputs import DIAGRAM_CREATOR
 from graphclust.report.fonts import add_fallback_fonts
 
 AXIS_INCHES = 4.5
@@ -32,9 +33,13 @@ def diagram(ranking: Mapping[str, Any], file_format: str, formulas: Sequence[str
     figure = draw(ranking, formulas)
     add_fallback_fonts(figure)
     buffer = io.BytesIO()
+    # By this, a later bench tells its diagram from a user's own figure.
+    metadata = {"Creator": DIAGRAM_CREATOR}
     # Many publishers refuse the Type 3 fonts that Matplotlib embeds by default.
     with rc_context({"pdf.fonttype": 42}):
-        figure.savefig(buffer, format=file_format, dpi=DOTS_PER_INCH, bbox_inches="tight")
+        figure.savefig(
+            buffer, format=file_format, dpi=DOTS_PER_INCH, bbox_inches="tight", metadata=metadata
+        )
     return buffer.getvalue()
 
 

@@ -11,9 +11,9 @@ from graphclust.errors import InputError, unknown
 from graphclust.tracking.credentials import (
     as_first_release_showed,
     escape_credentials,
+    without_credentials,
     without_masked_options,
 )
-from graphclust.tracking.credentials import without_credentials as without_credentials
 
 INI_FILE = Path("mlflow.ini")
 SQLITE = "sqlite:///"

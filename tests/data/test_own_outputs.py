@@ -151,6 +151,13 @@ def test_a_bench_refuses_a_users_file(name):
         graphclust.bench("kmeans", "demo:20", out=name, **QUICK)
 
 
+def test_a_report_replaces_a_users_page_only_on_request(result):
+    Path("index.html").write_text("My own work")
+    with pytest.raises(InputError, match=REFUSAL):
+        graphclust.write_report(result, "index.html")
+    assert is_own_output(graphclust.write_report(result, "index.html", overwrite=True))
+
+
 def test_a_bench_may_be_told_to_overwrite():
     Path("README.md").write_text("My own work")
     assert BenchOutputs("README.md", overwrite=True).check([], "nmi") is None

@@ -19,7 +19,9 @@ NAMED = Dataset(DATA.graph, DATA.labels, IDS, name="firm")
 
 
 def write_edges(path, seed=0):
-    pairs = sp.triu(graphclust.generate(120, 3, homophily=0.9, seed=seed).graph.adjacency).tocoo()
+    pairs = sp.triu(
+        graphclust.generate(120, 3, degree=14, homophily=0.9, seed=seed).graph.adjacency
+    ).tocoo()
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     pd.DataFrame({"source": pairs.row, "target": pairs.col}).to_csv(path, index=False)
 

@@ -76,5 +76,5 @@ def test_a_run_s_model_is_found_by_name_id_and_registry(firm, store, monkeypatch
     assert mlflow.pyfunc.load_model("models:/teams/1").get_raw_model().method == "louvain"
     with pytest.raises(InputError, match="models:/teams/2"):
         graphclust.load_model("models:/teams/2")
-    with pytest.raises(InputError, match="no folder mai.*Did you mean 'may'"):
+    with pytest.raises(InputError, match=r"no folder mai.*Did you mean 'may'"):
         graphclust.load_model("mai")

@@ -123,7 +123,7 @@ def test_new_rows_follow_a_curved_cluster():
     frame = pd.DataFrame(points, columns=["x", "y"])
     estimator = Components().fit(frame[:400])
     assert adjusted_rand_score(moon[400:], estimator.predict(frame[400:][["y", "x"]])) == 1
-    with pytest.raises(InputError, match="lacks columns.*'y'"):
+    with pytest.raises(InputError, match=r"lacks columns.*'y'"):
         estimator.predict(frame[["x"]])
 
 

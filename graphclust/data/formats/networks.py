@@ -16,7 +16,7 @@ from graphclust.data.tables import Table
 from graphclust.data.tables.column_names import WEIGHT_NAMES
 from graphclust.data.tables.values import as_text, to_column
 from graphclust.data.two_mode import mark_sides
-from graphclust.errors import InputError
+from graphclust.errors import InputError, counted
 
 NETWORK_SUFFIXES = (".gml", ".graphml", ".gexf", ".json", ".net", ".sif")
 
@@ -123,7 +123,11 @@ def _add_weights(graph: RawGraph, edge_table: Table, options: Options) -> None:
             return
         name = candidates[0]
     text = edge_table.text(name)
-    edge_table.columns[edge_table.names.index(name)] = pc.if_else(pc.equal(text, ""), "1", text)
+    is_missing = pc.equal(text, "")
+    n_missing = pc.sum(is_missing).as_py()
+    if n_missing:
+        graph.notes.append(f"gave the weight 1 to {counted(n_missing, 'edge')} with none, or NaN")
+    edge_table.columns[edge_table.names.index(name)] = pc.if_else(is_missing, "1", text)
     graph.weights = read_weights(edge_table, name, options)
     graph.roles.append(ColumnRole(graph.name, name, "weight"))
 

@@ -179,6 +179,7 @@ def _record_row(row: Row, stored_runs: Mapping[str, StoredRun], record: Run) -> 
     logged_params = entry.job.logged_params(seed=cells[0].seed, seeds=len(cells))
     with record.child(entry.title, logged_params, entry.tags("row", key)) as row_record:
         row_record.log(row.metrics | deviation_metrics(row.metrics_std) | row.costs)
+        row_record.log({"clusters": row.clusters})
         row_record.tag(cautions_tag(row.cautions))
         if row.work.comparison is not None:
             row_record.log(row.work.comparison.metrics())

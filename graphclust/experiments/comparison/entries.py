@@ -10,6 +10,7 @@ from typing import Any
 
 from graphclust.core.ranges import Range
 from graphclust.data import Dataset, load
+from graphclust.data.naming import file_stem
 from graphclust.data.synthetic import block_model
 from graphclust.errors import InputError, unknown
 from graphclust.experiments.comparison.config import BenchConfig, Source, Variant
@@ -133,6 +134,7 @@ def plan_entries(config: BenchConfig, file_config: BenchConfig, console: Console
         print_demo_notice(console)
     sources = config.data or [Source(data="demo")]
     datasets = [_load(source) for source in sources]
+    _tell_apart(datasets, sources)
     _check_unique("datasets", [dataset.name for dataset in datasets])
     # A caller who chooses other data leaves the settings for the file's datasets unused.
     if config.data == file_config.data:
@@ -248,6 +250,14 @@ def _load(source: Source) -> Dataset:
     if source.name:
         dataset.name = source.name
     return dataset
+
+
+def _tell_apart(datasets: list[Dataset], sources: Sequence[Source]) -> None:
+    """Name datasets after their files, if they would otherwise share the name of their folder."""
+    names = [dataset.name for dataset in datasets]
+    for dataset, source in zip(datasets, sources, strict=True):
+        if names.count(dataset.name) > 1 and dataset.origin and not source.name:
+            dataset.name = file_stem(dataset.source)
 
 
 def _objective_fingerprints(objective: Objective) -> list[str]:

@@ -19,18 +19,21 @@ from graphclust.placement.placer import NEW
 
 # All of these are judgements. A move needs odds of at least 99 to 1.
 MIN_LOG_ODDS = float(np.log(99))
-# It never needs better odds than all but this share of the members have for their own cluster.
+# Its log odds must also be this many times those against the worst move that the fresh fit makes.
+CHANCE_MARGIN = 2
+# But it never needs better odds than all but this share of the members have for their own cluster.
 WEAK_MEMBER_SHARE = 0.25
 MEMBERS_SAMPLED = 2_000
 # One node's move can be the reason for a neighbour's.
 MAX_ROUNDS = 4
 # A fresh cluster is a new one if it matches no earlier one, and more than this share of it is new.
 MIN_NEW_SHARE = 0.5
-# The earlier clusters are given up if they fall short of the fresh ones' score by more than this
-# share of it, and by more than this amount. A smaller shortfall gets a caution.
-MAX_SHORTFALL = 0.25
+# The earlier clusters get a caution if they fall short of the fresh ones' score by more than this
+# share of it, and by more than this amount.
+MAX_SHORTFALL = 0.1
 MIN_SCORE_GAP = 0.03
-NOTABLE_SHORTFALL = 0.1
+# They are then given up, if under this share of the nodes still look like their cluster.
+MIN_AGREEMENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,15 @@ def carry_over(
         return Carried(labels, numbers)
 
     kept_score, fresh_score = score(labels), score(fresh)
-    gap = fresh_score - kept_score
+    if fresh_score - kept_score <= max(MAX_SHORTFALL * fresh_score, MIN_SCORE_GAP):
+        return Carried(labels, numbers)
     scores = f"they score {kept_score:.3f}, and a fresh fit {fresh_score:.3f}"
-    if gap > max(MAX_SHORTFALL * fresh_score, MIN_SCORE_GAP):
+    rule = Placer.fit(job.dataset.graph, labels, job.method.uses_weights).rule
+    if rule is None or rule.agreement < MIN_AGREEMENT:
         caution = f"The earlier clusters no longer suit the data: {scores}. Only numbers are kept."
         return Carried(fresh, numbers, caution)
-    if gap > max(NOTABLE_SHORTFALL * fresh_score, MIN_SCORE_GAP):
-        caution = f"The earlier clusters are kept, but {scores}. For that, leave out --previous."
-        return Carried(labels, numbers, caution)
-    return Carried(labels, numbers)
+    caution = f"The earlier clusters are kept, but {scores}. For that, leave out --previous."
+    return Carried(labels, numbers, caution)
 
 
 def _start_from(earlier: Labels, fresh: Labels, job: Job) -> Labels:
@@ -123,16 +126,21 @@ def _nodes_with_reason(labels: Labels, fresh: Labels, job: Job) -> Labels:
         return disputed
     placer = Placer.fit(graph, labels, job.method.uses_weights)
     odds = placer.log_odds(graph, labels, disputed, fresh[disputed])
-    # Nodes that have changed teach the rule to trust no evidence, so it learns again without them.
-    settled = labels.copy()
-    settled[disputed[odds > 0]] = -1
-    if (odds > 0).any() and np.isin(placer.numbers, settled).all():
-        placer = Placer.fit(graph, settled, job.method.uses_weights)
-        odds = placer.log_odds(graph, labels, disputed, fresh[disputed])
+    if (odds > 0).any():
+        # Nodes that have changed teach the rule to trust no evidence, so it learns without them.
+        placer = Placer.fit(graph, _without(labels, disputed[odds > 0]), job.method.uses_weights)
+        odds = np.where(odds > 0, placer.log_odds(graph, labels, disputed, fresh[disputed]), odds)
 
     # The fresh fit's worst mistakes show how far two fits differ without a reason.
-    by_chance = min(-odds.min(), _odds_of_weak_member(placer, labels, job))
+    by_chance = min(CHANCE_MARGIN * -odds.min(), _odds_of_weak_member(placer, labels, job))
     return np.asarray(disputed[odds > max(MIN_LOG_ODDS, by_chance)])
+
+
+def _without(labels: Labels, nodes: Labels) -> Labels:
+    """Take `nodes` out of their clusters, except where that would leave a cluster empty."""
+    fewer = labels.copy()
+    fewer[nodes] = -1
+    return np.where(np.isin(labels, fewer), fewer, labels)
 
 
 def _odds_of_weak_member(placer: Placer, labels: Labels, job: Job) -> float:

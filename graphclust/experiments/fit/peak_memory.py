@@ -3,11 +3,12 @@
 import ctypes
 import gc
 import platform
-import sys
 import threading
-from typing import Any, Self
+from typing import Self
 
 import psutil
+
+from graphclust.system.gpus import cuda_in_use
 
 # The time between samples is a judgement. A longer one misses brief peaks, and a shorter one takes
 # more time from the fit.
@@ -26,7 +27,7 @@ class PeakMemory:
         if platform.libc_ver()[0] == "glibc":
             # glibc keeps what an earlier fit freed, and this fit would reuse it uncounted.
             ctypes.CDLL(None).malloc_trim(0)
-        cuda = _cuda_in_use()
+        cuda = cuda_in_use()
         if cuda is not None:
             cuda.reset_peak_memory_stats()
         self._process = psutil.Process()
@@ -43,7 +44,7 @@ class PeakMemory:
         """Return the peak so far as ``peak_mb``, and ``peak_gpu_mb`` if a GPU is in use."""
         self._sample()
         peaks = {"peak_mb": (self._peak_bytes - self._start_bytes) / MB}
-        cuda = _cuda_in_use()
+        cuda = cuda_in_use()
         if cuda is not None:
             peaks["peak_gpu_mb"] = cuda.max_memory_allocated() / MB
         return peaks
@@ -54,11 +55,3 @@ class PeakMemory:
 
     def _sample(self) -> None:
         self._peak_bytes = max(self._peak_bytes, self._process.memory_info().rss)
-
-
-def _cuda_in_use() -> Any:
-    """Return ``torch.cuda`` if this process uses a GPU, or else None. It never imports torch."""
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
-        return torch.cuda
-    return None

@@ -1,4 +1,4 @@
-"""The artifacts from which a result is brought back. Their names and layouts are a stored format."""
+"""The artifacts from which a result is brought back. Their names and layouts are a format."""
 
 from functools import partial
 

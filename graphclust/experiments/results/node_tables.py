@@ -20,7 +20,7 @@ def embedding_table(nodes: pd.DataFrame, embedding: Any) -> pd.DataFrame:
 
 
 def probability_table(nodes: pd.DataFrame, probabilities: Any, clusters: Labels) -> pd.DataFrame:
-    """Add a column ``cluster_N`` for each of `clusters`, in ascending order, to a frame of nodes."""
+    """Add a column ``cluster_N`` for each of `clusters`, in ascending order, to the nodes."""
     values = _as_frame(probabilities, "probabilities").set_axis(clusters, axis=1)
     return nodes.join(values[np.sort(clusters)].add_prefix("cluster_"))
 

@@ -255,7 +255,7 @@ class RunResult:
         return self.report.sheets()["summary"]
 
     def members(self) -> pd.DataFrame:
-        """Return each node's name and cluster, how typical it is, and if it is a bridge or outlier."""
+        """Return each node's name, cluster and typicality, and if it is a bridge or an outlier."""
         return self.report.members()
 
     def plot(self) -> "Figure":

@@ -57,6 +57,7 @@ def _save_to_mlflow(job: Job, result: RunResult, curves: LossCurves, records: li
         has_scores = record is fit_record and len(result.fits) == 1
         if not has_scores:
             log_scores(record, result)
+        record.log({"clusters": result.clusters})
         record.tag(cautions_tag(result.cautions))
         record.save(artifacts.ASSIGNMENTS, partial(write_table, result.assignments()))
         record.save("config.yaml", config.write)

@@ -25,7 +25,7 @@ from graphclust.metrics import SCORE_VERSION
 from graphclust.objectives import Objective
 from graphclust.registry import short_name
 from graphclust.system.storage import state_folder
-from graphclust.tracking.settings import SQLITE, Settings, find_settings, without_credentials
+from graphclust.tracking.settings import Settings, find_saved_settings, find_settings, sqlite_uri
 
 
 def relocate_paths(description: dict[str, Any]) -> dict[str, Any]:
@@ -33,16 +33,21 @@ def relocate_paths(description: dict[str, Any]) -> dict[str, Any]:
     # A study that is stored elsewhere can be resumed from any folder, so nothing need have moved.
     if state_folder().parent != Path.cwd():
         return description
-    old_folder = description["folder"] + os.sep
-    new_folder = str(Path.cwd()) + os.sep
+    old_folder = Path(description["folder"])
+    # A store's URI escapes some of the characters in its path.
+    moves = {
+        f"{old_folder}{os.sep}": f"{Path.cwd()}{os.sep}",
+        f"{sqlite_uri(old_folder)}/": f"{sqlite_uri(Path.cwd())}/",
+    }
 
     def relocate(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: relocate(item) for key, item in value.items()}
         if isinstance(value, list):
             return [relocate(item) for item in value]
-        if isinstance(value, str) and value.removeprefix(SQLITE).startswith(old_folder):
-            return value.replace(old_folder, new_folder, 1)
+        for old, new in moves.items():
+            if isinstance(value, str) and value.startswith(old):
+                return value.replace(old, new, 1)
         return value
 
     relocated: dict[str, Any] = relocate(description)
@@ -112,10 +117,7 @@ def restore_tracking(description: Mapping[str, Any], tracking_uri: str | None) -
     saved = description["tracking"]
     if saved is None:
         return find_settings(tracking_uri) if tracking_uri else None
-    # The saved URI has no credentials, so prefer the usual settings if they name the same store.
-    settings = find_settings(tracking_uri)
-    if tracking_uri is None and without_credentials(settings.uri) != saved["uri"]:
-        settings = find_settings(saved["uri"])
+    settings = find_settings(tracking_uri) if tracking_uri else find_saved_settings(saved["uri"])
     return replace(settings, experiment=saved["experiment"])
 
 

@@ -177,7 +177,9 @@ class Job:
         A parameter of the method gets the prefix ``param.`` if one of the others has its name.
         """
         data = ", ".join(dataset.name for dataset in self.datasets)
-        settings = {"method": self.name, "data": data, "k": self.k, **more}
+        # A parameter is logged before the fit. The number found is the metric ``clusters``.
+        k = "found" if self.k is None else self.k
+        settings = {"method": self.name, "data": data, "k": k, **more}
         logged = dict(settings)
         for name, value in self.params.items():
             key = f"param.{name}" if name in settings else name

@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
 import pytest
 
 import graphclust
@@ -84,6 +85,8 @@ def test_absurd_numbers_of_neighbours_are_refused(monkeypatch):
     with pytest.raises(InputError, match="neighbours is 1000000000, past the limit"):
         graphclust.dissimilarity("uet", "demo:20", neighbours=10**9, quiet=True)
     monkeypatch.setattr(limits, "usable_memory", lambda: 1000)
+    with pytest.raises(InputError, match="20 nodes to 19 neighbours each would need"):
+        graphclust.load(features=np.eye(20), knn=1000)
     with pytest.raises(InputError, match="380 neighbours would need"):
         graphclust.dissimilarity("uet", "demo:20", neighbours=1000, quiet=True)
 

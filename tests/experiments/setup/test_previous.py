@@ -120,7 +120,8 @@ def test_a_method_that_finds_k_gives_a_new_community_its_own_cluster():
     graphclust.run("louvain", snapshot(ALL_NODES.labels < 3), out="a.csv", **options)
     result = graphclust.run("louvain", snapshot(np.arange(330)), previous="a.csv", **options)
     assert result.change_counts["moved"] == 0
-    assert set(result.labels[ALL_NODES.labels == 3]) == {3}
+    (number,) = set(result.labels[ALL_NODES.labels == 3])
+    assert number > pd.read_csv("a.csv")["cluster"].max()
 
 
 def test_the_previous_file_is_not_replaced():
