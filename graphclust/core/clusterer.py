@@ -210,6 +210,45 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             pass
         return self
 
+    def iter_fit(
+        self, graph: Any, reports: int = 1, checkpoints: Checkpointer | None = None
+    ) -> Iterator[Progress]:
+        """Cluster a graph as `fit` does, and report progress along the way.
+
+        Parameters
+        ----------
+        graph
+            As for `fit`.
+        reports : int, default 1
+            About how many reports to make. A method that does not train in steps makes one.
+        checkpoints : Checkpointer, optional
+            Decides when the fit is saved. Each checkpoint is yielded in a report too.
+
+        Yields
+        ------
+        Progress
+            When the last one is yielded, ``labels_`` has been set.
+        """
+        graph = self._graph_to_fit(graph)
+        self.__dict__.update(self.check(graph))
+        self.reused_stages_: list[str] = []
+        self.reused_seconds_ = 0.0
+        graph = self._input_graph(graph)
+        with unwrapping_interrupts():
+            for progress in self._seeded_progress(graph, reports, checkpoints):
+                finished = progress.fraction >= 1
+                if progress.labels is None and not finished:
+                    yield progress
+                    continue
+                labels, old_numbers = renumber_by_size(
+                    progress.labels, graph.n_nodes, type(self).__name__
+                )
+                if finished:
+                    self._store_result(labels, old_numbers)
+                    self._fitted_graph: Graph | None = graph
+                    self._placer: Placer | None = None
+                yield replace(progress, labels=labels)
+
     def predict(self, graph: Any, known: ArrayLike | None = None) -> Labels:
         """Place new nodes in the fitted clusters. The fitted nodes keep theirs.
 
@@ -291,45 +330,6 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if hasattr(self, "_placer"):
             self.placer()
         return dict(super().__getstate__())
-
-    def iter_fit(
-        self, graph: Any, reports: int = 1, checkpoints: Checkpointer | None = None
-    ) -> Iterator[Progress]:
-        """Cluster a graph as `fit` does, and report progress along the way.
-
-        Parameters
-        ----------
-        graph
-            As for `fit`.
-        reports : int, default 1
-            About how many reports to make. A method that does not train in steps makes one.
-        checkpoints : Checkpointer, optional
-            Decides when the fit is saved. Each checkpoint is yielded in a report too.
-
-        Yields
-        ------
-        Progress
-            When the last one is yielded, ``labels_`` has been set.
-        """
-        graph = self._graph_to_fit(graph)
-        self.__dict__.update(self.check(graph))
-        self.reused_stages_: list[str] = []
-        self.reused_seconds_ = 0.0
-        graph = self._input_graph(graph)
-        with unwrapping_interrupts():
-            for progress in self._seeded_progress(graph, reports, checkpoints):
-                finished = progress.fraction >= 1
-                if progress.labels is None and not finished:
-                    yield progress
-                    continue
-                labels, old_numbers = renumber_by_size(
-                    progress.labels, graph.n_nodes, type(self).__name__
-                )
-                if finished:
-                    self._store_result(labels, old_numbers)
-                    self._fitted_graph: Graph | None = graph
-                    self._placer: Placer | None = None
-                yield replace(progress, labels=labels)
 
     def check(self, graph: Graph) -> dict[str, Any]:
         """Check that the method can cluster this graph with these parameters.

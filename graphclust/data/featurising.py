@@ -184,7 +184,7 @@ def _fit_numbers(name: str, known: Numbers) -> NumberEncoder:
         if share_of_ones >= _MAX_SPARSE_SHARE:
             missing = share_of_ones
     elif lowest == 0 and np.count_nonzero(known) < _MAX_SPARSE_SHARE * len(known):
-        offset, spread = 0, np.sqrt(np.square(known[known > 0]).mean())
+        offset, spread = lowest, np.sqrt(np.square(known[known > 0]).mean())
     else:
         offset, spread = known.mean(), known.std()
     return NumberEncoder(

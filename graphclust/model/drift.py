@@ -65,7 +65,7 @@ def _known_with_data(
             [encoder.missing] if isinstance(encoder, NumberEncoder) else [0] * encoder.width
             for encoder in encoders
         ]
-        stand_ins = np.concatenate(blank or [np.zeros(graph.n_features)]).astype(np.float32)
+        stand_ins = np.concatenate(blank or [[0] * graph.n_features]).astype(np.float32)
         is_stand_in = features.data == stand_ins[features.indices]
         features.data = (~is_stand_in).astype(np.float32)
         nodes = nodes[features.sum(axis=1) > 0]

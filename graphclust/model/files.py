@@ -45,7 +45,8 @@ class _Description(BaseModel):
 def write_model(model: Model, folder: Path) -> None:
     """Write the model's files into a folder that exists."""
     placer = model.placer
-    arrays = {"labels": placer.labels.astype(np.int32), "numbers": placer.numbers}
+    arrays = as_arrays(placer.labels.astype(np.int32), "labels")
+    arrays |= as_arrays(placer.numbers, "numbers")
     arrays |= as_arrays(model.confidence, "confidence") | as_arrays(placer.rule, "rule")
     arrays |= {_OWN_STATE + name: array for name, array in (placer.state or {}).items()}
     np.savez(folder / ARRAYS, allow_pickle=False, **arrays)

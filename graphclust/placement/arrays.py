@@ -26,7 +26,7 @@ def as_arrays(value: Any, name: str) -> dict[str, NDArray[Any]]:
         parts = list(_SPARSE_PARTS)
     else:
         return {name: np.asarray(value)}
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for part in parts:
         arrays |= as_arrays(getattr(value, part), f"{name}.{part}")
     return arrays

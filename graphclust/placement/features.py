@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Labels, Matrix, dense
+from graphclust.core.words import word_columns
 
 type Floats = NDArray[np.floating[Any]]
 
@@ -23,6 +24,8 @@ PSEUDO_COUNT = 0.5
 MAX_STANDARD_SCORE = 6
 # This share of a column's variance is added to that within clusters, which may be none.
 VARIANCE_FLOOR = 0.02
+# A column counts as numbers only if at least this share of it is not zero.
+MIN_FILLED_SHARE = 0.1
 # With more numbers than this, their covariance is costly and unsteady, and is taken as diagonal.
 MAX_CORRELATED_COLUMNS = 512
 
@@ -135,6 +138,12 @@ class FeatureProfiles:
         nearness = 2 * numbers @ scaled_centres - (self.centres * scaled_centres).sum(axis=0)
         by_numbers = np.square(numbers) @ (1 / self.variance) - nearness.max(axis=1)
         return np.column_stack([by_words, by_numbers])
+
+
+def columns_like_words(features: Matrix) -> NDArray[np.bool_]:
+    """Mark the words, and any other column so nearly all zeros that it must not be made dense."""
+    n_filled = (features != 0).sum(axis=0)
+    return np.asarray(word_columns(features) | (n_filled < MIN_FILLED_SHARE * features.shape[0]))
 
 
 def _presence(features: Matrix, is_word: NDArray[np.bool_]) -> Any:

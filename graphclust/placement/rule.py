@@ -11,8 +11,12 @@ from sklearn.utils import gen_batches
 
 from graphclust.core.graph import Graph, Labels, Matrix
 from graphclust.core.neighbour_graph import DEFAULT_NEIGHBOURS, edges_come_from_features
-from graphclust.core.words import word_columns
-from graphclust.placement.features import N_FEATURE_KINDS, FeatureProfiles, Floats
+from graphclust.placement.features import (
+    N_FEATURE_KINDS,
+    FeatureProfiles,
+    Floats,
+    columns_like_words,
+)
 from graphclust.placement.neighbours import (
     N_NEIGHBOUR_KINDS,
     as_memberships,
@@ -131,7 +135,7 @@ class Rule:
         if graph.features is not None:
             rows = graph.features[sample]
             n_profiles = max(1, min(k, MAX_PROFILES, MAX_PROFILE_ENTRIES // graph.n_features))
-            profiles = FeatureProfiles.fit(rows, own, n_profiles, word_columns(rows))
+            profiles = FeatureProfiles.fit(rows, own, n_profiles, columns_like_words(rows))
             by_features, strangeness = _held_out(profiles, rows, own, len(targets))
             described = clusters[clusters < n_profiles]
             evidence[-N_FEATURE_KINDS:, :, : len(described)] = by_features[:, :, described]
@@ -217,8 +221,13 @@ class Rule:
         """Return the weighted evidence from features, for each cluster that has a profile."""
         if self.profiles is None or features is None:
             return np.zeros((n_nodes, 0))
-        evidence = self.profiles.evidence(features)
-        return np.tensordot(self.weights[-N_FEATURE_KINDS:], evidence, axes=1)
+        weights = self.weights[-N_FEATURE_KINDS:]
+        return np.vstack(
+            [
+                np.tensordot(weights, self.profiles.evidence(features[batch]), axes=1)
+                for batch in self._batches(n_nodes)
+            ]
+        )
 
     def _logits(self, votes: sp.csr_array, by_features: Floats) -> Floats:
         evidence = neighbour_evidence(votes, self.affinity)

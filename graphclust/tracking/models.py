@@ -7,8 +7,9 @@ from pathlib import Path
 from graphclust.errors import InputError
 from graphclust.model import Model
 from graphclust.model.files import VERSION, write_model
+from graphclust.tracking.credentials import without_credentials
 from graphclust.tracking.environment import calling_mlflow, importing_mlflow
-from graphclust.tracking.settings import Settings, without_credentials
+from graphclust.tracking.settings import Settings
 
 with importing_mlflow():
     import mlflow.artifacts

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_iris, make_moons
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
@@ -92,6 +94,38 @@ def test_only_noise_gives_only_noise():
     placed = place(DATA.graph, np.full(600, -1))
     assert (placed.labels == -1).all()
     assert placed.is_unusual.sum() == 120
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    n_known=st.integers(1, 12),
+    k=st.integers(1, 12),
+    density=st.sampled_from([0, 0.2, 1]),
+    weight=st.sampled_from([1, 1e-30, 1e30]),
+    scale=st.sampled_from([None, 0, 1e-30, 1, 1e15]),
+    filled=st.sampled_from([0.05, 1]),
+)
+def test_any_graph_gives_clusters_and_probabilities(n_known, k, density, weight, scale, filled):
+    rng = np.random.default_rng(0)
+    n_nodes = n_known + 3
+    features = None
+    if scale is not None:
+        features = scale * rng.normal(size=(n_nodes, 6)) * (rng.random((n_nodes, 6)) < filled)
+    graph = Graph(weight * (rng.random((n_nodes, n_nodes)) < density), features)
+    known = np.arange(n_known)
+    placer = Placer.fit(subgraph(graph, known), known % k, True)
+    placed = placer.place(graph, np.append(known, [-1] * 3))
+    assert (placed.labels[known] == known % k).all()
+    assert np.isin(placed.labels, known % k).all()
+    assert ((placed.confidence[-3:] > 0) & (placed.confidence[-3:] <= 1)).all()
+
+
+def test_wide_sparse_features_of_either_sign_stay_sparse():
+    features = sp.random_array((600, 200_000), density=1e-4, rng=0, format="csr")
+    features.data -= 0.5
+    graph = Graph(DATA.graph.adjacency, features)
+    assert Placer.fit(graph, DATA.labels, True).rule.profiles.is_word.all()
+    assert (place(graph, DATA.labels).labels == DATA.labels)[480:].mean() > 0.9
 
 
 def test_a_pickle_predicts_without_holding_the_graph():

@@ -132,7 +132,7 @@ def _nodes_with_reason(labels: Labels, fresh: Labels, job: Job) -> Labels:
         odds = np.where(odds > 0, placer.log_odds(graph, labels, disputed, fresh[disputed]), odds)
 
     # The fresh fit's worst mistakes show how far two fits differ without a reason.
-    by_chance = min(CHANCE_MARGIN * -odds.min(), _odds_of_weak_member(placer, labels, job))
+    by_chance = min(CHANCE_MARGIN * -float(odds.min()), _odds_of_weak_member(placer, labels, job))
     return np.asarray(disputed[odds > max(MIN_LOG_ODDS, by_chance)])
 
 

@@ -93,10 +93,14 @@ def _save_for_later(record: Run, result: RunResult) -> None:
         if sum(array.nbytes for array in arrays.values()) > artifacts.MAX_ARRAY_BYTES:
             too_large.append(name)
         else:
-            record.save(f"{name}.npz", partial(np.savez, allow_pickle=False, **arrays))
+            record.save(f"{name}.npz", partial(_write_arrays, arrays))
     if too_large:
         record.tag({artifacts.TOO_LARGE_TAG: ", ".join(too_large)})
     record.save(artifacts.MODEL, write_model)
+
+
+def _write_arrays(arrays: dict[str, np.ndarray], path: Path) -> None:
+    np.savez(path, allow_pickle=False, **arrays)
 
 
 def _arrays_to_keep(result: RunResult) -> dict[str, dict[str, np.ndarray]]:
