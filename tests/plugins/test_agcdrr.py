@@ -16,6 +16,7 @@ N_NODES = 30
 INPUTS = np.random.default_rng(0).standard_normal((N_NODES, 6))
 # Only float64's rounding may separate the fast path from the formulas.
 EXACT = {"rtol": 1e-9, "atol": 1e-11}
+SMALL = {"width": 48, "epochs": 60, "lr": 2e-3}
 
 
 def row_normalised(matrix):
@@ -172,6 +173,11 @@ def test_every_device_and_precision_tracks_float64(device, precision, error):
         assert step_losses(rounded) == pytest.approx(step_losses(exact), rel=error, abs=error)
 
 
+@pytest.fixture(scope="module")
+def default_run(easy):
+    return graphclust.run("agcdrr", easy, params=SMALL, track=False, quiet=True)
+
+
 @pytest.mark.parametrize(
     "variant",
     [
@@ -181,12 +187,10 @@ def test_every_device_and_precision_tracks_float64(device, precision, error):
         {"input_graph": "random_walk"},
     ],
 )
-def test_the_papers_variants_differ_from_the_method_and_still_cluster(variant, easy):
-    small = {"width": 48, "epochs": 60, "lr": 2e-3}
-    default = graphclust.run("agcdrr", easy, params=small, track=False, quiet=True)
-    varied = graphclust.run("agcdrr", easy, params=small | variant, track=False, quiet=True)
+def test_the_papers_variants_differ_from_the_method_and_still_cluster(variant, easy, default_run):
+    varied = graphclust.run("agcdrr", easy, params=SMALL | variant, track=False, quiet=True)
     assert varied.metrics["acc"] > 0.9
-    assert not np.array_equal(default.estimator.embedding_, varied.estimator.embedding_)
+    assert not np.array_equal(default_run.estimator.embedding_, varied.estimator.embedding_)
 
 
 def test_a_short_run_on_acm_comes_close_to_the_papers_accuracy(real_data):
