@@ -93,6 +93,8 @@ def _cluster_column(table: Table, id_column: str | None, requested: str | None) 
     if requested is not None:
         return table.require(requested)
     others = [name for name in table.names if name != id_column]
+    if not others:
+        raise FileError(f"{table.name}: it has only ids. Add a column of clusters.")
     named_like_clusters = [name for name in earlier_clusterings(table) if name != "confidence"]
     guesses = (
         table.columns_called(["cluster"]),
