@@ -34,7 +34,7 @@ PROMPTS = {"console": "$ ", "pycon": ">>> "}
 # Blocks in these languages are only shown, unless they name a file.
 DATA_LANGUAGES = {"ini", "toml", "yaml", "text", "{include}"}
 # The pages show this path in place of the scratch folder.
-SHOWN_FOLDER = "/home/you/graphclust-tutorial"
+SHOWN_FOLDER = "/home/you/office"
 
 SECONDS_OR_RUN_ID = re.compile(r"\b\d+\.\d+ s\b|\b[0-9a-f]{32}\b")
 # auto's best candidates nearly tie, so the processor's rounding decides which of them leads. This

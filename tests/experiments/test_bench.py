@@ -47,6 +47,11 @@ def test_cells_equal_runs_and_a_named_bench_computes_only_what_is_missing(cli_js
     assert rf"\textbf{{{100 * best_on_demo:.1f} $\pm$" in Path("t.tex").read_text()
     assert store().artifact(first["run_id"], "table.md").read_text() == Path("t.md").read_text()
 
+    cell = graphclust.load_result("louvain-demo-seed-1")
+    alone = graphclust.run("louvain", "demo", seed=1, track=False, quiet=True)
+    assert cell.assignments().equals(alone.assignments())
+    assert [run["kind"] for run in cli_json("runs")["runs"]] == ["bench"]
+
     again = cli_json(*command, "--seeds", 2)
     assert again["computed"] == 0
     assert again["results"] == first["results"]

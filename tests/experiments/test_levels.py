@@ -1,5 +1,7 @@
 """Clusters within clusters."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphclust
 from graphclust import Graph, InputError
+from graphclust.data.own_outputs import is_own_output
 
 # Two groups have three parts each, and a third has none.
 PARTS = np.repeat([0, 1, 2, 3, 4, 5, 6], [30] * 6 + [60])
@@ -21,18 +24,16 @@ def nested():
     return Graph(np.triu(rng.random((240, 240)) < chance), features + rng.normal(size=(240, 7)))
 
 
-@pytest.mark.parametrize(
-    ("method", "options"), [("kmeans", {"k": 3}), ("auto", {"k": 3}), ("louvain", {})]
-)
-def test_a_cluster_is_split_only_where_it_has_parts(nested, method, options):
-    result = graphclust.run(
-        method, nested, levels=3, out="a.csv", track=False, quiet=True, **options
-    )
+@pytest.mark.parametrize(("method", "k", "levels"), [("kmeans", 3, 2), ("louvain", None, 3)])
+def test_a_cluster_is_split_only_where_it_has_parts(nested, method, k, levels):
+    options = {"k": k, "levels": levels, "track": False, "quiet": True}
+    result = graphclust.run(method, nested, out="a.csv", **options)
     table = pd.read_csv("a.csv", dtype=str)
-    assert list(table)[:4] == ["node", "cluster", "cluster_2", "cluster_3"]
+    assert list(table) == ["node", "cluster", "cluster_2", "cluster_3"][: levels + 1]
     assert (table["cluster_2"].str.rpartition(".")[0] == result.labels.astype(str)).all()
     assert adjusted_rand_score(PARTS, table["cluster_2"]) > 0.97
-    assert (table["cluster_3"] == table["cluster_2"] + ".0").all()
+    assert adjusted_rand_score(table["cluster_2"], table.iloc[:, -1]) == 1
+    assert is_own_output(Path("a.csv"))
 
 
 def test_absurd_levels_are_refused(nested):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("shared_ray", "one_worker")
 
 def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
     small = ["-p", "epochs=20", "-p", "width=16"]
-    files = ["--out", "out.csv", "--consensus", "all.csv"]
+    files = ["--out", "out.csv", "--consensus", "all.csv", "--save-model", "model"]
     study = cli_json("tune", "agcdrr", "--gpus", 0, "--trials", 4, *small, *files)
     assert (study["objective"], study["used_labels"], study["failed"]) == ("score", False, 0)
 
@@ -47,6 +47,11 @@ def test_a_study_is_tracked_and_its_winner_can_be_repeated(cli_json, store):
     assert client.get_run(parent).data.metrics["nmi"] == best["metrics"]["nmi"]
     assert client.artifact(parent, "loss.png").stat().st_size > 0
     assert pd.read_csv(client.artifact(parent, "assignments.csv")).equals(pd.read_csv("out.csv"))
+    stored_winner = graphclust.load_result(study["name"])
+    assert (stored_winner.params, stored_winner.metrics) == (best["params"], best["metrics"])
+    assert stored_winner.weights()
+    for source in (study["name"], "model"):
+        assert (graphclust.load_model(source).labels == pd.read_csv("out.csv")["cluster"]).all()
 
     # The default has the same seeds, and it and the consensus are logged apart from the winner.
     default = study["default"]

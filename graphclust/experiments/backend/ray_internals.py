@@ -26,6 +26,16 @@ def without_dashboard() -> AbstractContextManager[None]:
     return _replace_attribute(Node, "start_api_server", _do_nothing)
 
 
+def without_autoscaler() -> AbstractContextManager[None]:
+    """Keep Ray from starting its autoscaler during the block, which one machine never needs."""
+    return _replace_attribute(Node, "start_monitor", _do_nothing)
+
+
+def without_log_monitor() -> AbstractContextManager[None]:
+    """Keep Ray from starting the process that relays workers' logs, which we do not read."""
+    return _replace_attribute(Node, "start_log_monitor", _do_nothing)
+
+
 def without_sigterm_handler() -> AbstractContextManager[None]:
     """Keep Ray from installing its handler of SIGTERM during the block.
 

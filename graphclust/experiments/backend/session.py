@@ -114,6 +114,8 @@ def _embedded_ray(machine: Machine, scratch: Path) -> Iterator[None]:
         _own_token(),
         ray_internals.single_machine_mode(),
         ray_internals.without_dashboard(),
+        ray_internals.without_autoscaler(),
+        ray_internals.without_log_monitor(),
         initialised_ray(
             address="local",
             num_cpus=machine.cpus,

@@ -24,6 +24,8 @@ REMEDY = f"Ray {ray.__version__} has changed a private name. Adapt {ray_internal
     ("replace_it", "owner", "name", "used_by"),
     [
         (ray_internals.without_dashboard, Node, "start_api_server", Node.start_head_processes),
+        (ray_internals.without_autoscaler, Node, "start_monitor", Node.start_head_processes),
+        (ray_internals.without_log_monitor, Node, "start_log_monitor", Node.start_ray_processes),
         (ray_internals.without_sigterm_handler, utils, "set_sigterm_handler", ray.init),
         (ray_internals.single_machine_mode, ray_constants, "ENABLE_RAY_CLUSTER", services),
         (
@@ -33,7 +35,7 @@ REMEDY = f"Ray {ray.__version__} has changed a private name. Adapt {ray_internal
             worker._maybe_modify_runtime_env,
         ),
     ],
-    ids=["dashboard", "sigterm", "loopback", "uv"],
+    ids=["dashboard", "autoscaler", "logs", "sigterm", "loopback", "uv"],
 )
 def test_ray_still_uses_each_name_that_we_replace(replace_it, owner, name, used_by, monkeypatch):
     assert hasattr(owner, name), REMEDY
