@@ -251,6 +251,21 @@ def store():
     return lambda uri=None: Store(uri or f"sqlite:///{Path('mlflow.db').resolve()}")
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """A Chromium that can reach nothing but this machine."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("needs Chromium")
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
+        yield browser
+        browser.close()
+
+
 @pytest.fixture(scope="session")
 def free_port():
     def find():

@@ -51,12 +51,24 @@ def find_deeper_levels(job: Job, labels: Labels, levels: int, seed: int) -> tupl
             with listening(None), job.naming_method_in_errors():
                 split = _split(job, _part_of(graph, nodes, is_table), seed)
             if split is not None:
-                within[nodes] = split
+                within[nodes] = without_round_numbers(split)
                 parts += _members(nodes[split >= 0], split[split >= 0])
         deeper.append(within)
         noise = within < 0
         to_split = parts
     return tuple(deeper)
+
+
+def without_round_numbers(parts: Labels) -> Labels:
+    """Skip the numbers 10, 20 and so on, since a spreadsheet would read ``3.10`` as ``3.1``.
+
+    Examples
+    --------
+    >>> without_round_numbers(np.array([-1, 0, 9, 10, 18, 19])).tolist()
+    [-1, 0, 9, 11, 19, 21]
+    """
+    numbers_per_ten = 9
+    return parts + np.maximum(parts - 1, 0) // numbers_per_ten
 
 
 def _members(nodes: Labels, labels: Labels) -> list[Labels]:

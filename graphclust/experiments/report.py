@@ -34,8 +34,8 @@ def write_report(
     ----------
     source : str, RunResult, TuneResult or BenchResult
         What `run`, `tune` or `bench` returned, or the id or name of its MLflow run. If several runs
-        have that name, the latest is used. A report on an MLflow run is also stored there, as the
-        artifact ``report.html``.
+        on one dataset have that name, the latest is used. A report on an MLflow run is also stored
+        there, as the artifact ``report.html``.
     out : path
         The ``.html`` file to write.
     names : mapping or path, optional

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -72,7 +73,9 @@ def _pictures(values: Mapping[str, Any]) -> dict[str, str]:
 @cache
 def _explorer_scripts() -> list[str]:
     """Return BokehJS, as its Python package ships it, and then our own scripts as one."""
-    from bokeh.resources import Resources
+    # Importing Bokeh adds warning filters, which must not reach the host program.
+    with warnings.catch_warnings():
+        from bokeh.resources import Resources
 
     library = Resources(mode="inline", components=["bokeh", "bokeh-api"], log_level="warn")
     return [*library.js_raw, "\n".join(map(_own_file, _EXPLORER_SCRIPTS))]

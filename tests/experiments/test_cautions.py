@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 import graphclust
 from graphclust import Clusterer, Dataset, Graph, InputError
-from graphclust.experiments.results import run as run_results
+from graphclust.experiments.results import node_tables
 from graphclust.selection import Count
 
 NO_STRUCTURE = "no more structure than chance"
@@ -94,7 +94,7 @@ def test_a_node_without_edges_or_features_has_the_confidence_of_chance(easy):
 def test_sparse_probabilities_make_a_table_unless_it_is_too_large(easy, monkeypatch):
     result = run(Certain, easy)
     assert result.probabilities().set_index("node").sum().tolist() == [40] * 3
-    monkeypatch.setattr(run_results, "MAX_TABLE_VALUES", 100)
+    monkeypatch.setattr(node_tables, "MAX_TABLE_VALUES", 100)
     with pytest.raises(InputError, match="120 rows and 3 columns, which is too large"):
         run(Certain, easy, out="out.csv", probabilities="probabilities.csv")
     assert len(pd.read_csv("out.csv")) == 120

@@ -61,7 +61,7 @@ def test_unstable_clusters_and_k_are_named_under_the_previous_runs_numbers(easy)
     assert figures[70] == 1
     assert figures.drop(70).max() < 0.5
     about_clusters, about_k = result.cautions
-    assert about_clusters.startswith("Clusters 80")
+    assert about_clusters.startswith("Cluster 80 is unstable")
     assert "The number of clusters is unstable" in about_k
     assert run(easy.labels).stability.to_dict() == result.stability.to_dict()
 

@@ -1,12 +1,11 @@
 """The report as its readers use it, in Chromium."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import graphclust
 from graphclust.report import map_points, members
@@ -20,20 +19,8 @@ PARTS = np.where(GROUPS < 0, -1, (GROUPS == 0) & (np.arange(96) >= 24))
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("needs Chromium")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
-        expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture(scope="module")
 def tab(browser):
+    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
     tab = browser.new_page(viewport={"width": 1200, "height": 1300})
     tab.set_default_timeout(TIMEOUT_MILLISECONDS)
     return tab

@@ -1,7 +1,6 @@
 """`graphclust ui`, seen through headless Chromium."""
 
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import sys
 import psutil
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import graphclust
 
@@ -25,19 +24,12 @@ VALUE_BESIDE = """name => {
 
 
 @pytest.fixture
-def page():
-    """A browser page that can reach nothing but this machine."""
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("needs Chromium")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
-        page = browser.new_page(viewport={"width": 2400, "height": 900})
-        expect.set_options(timeout=TIMEOUT_MILLISECONDS)
-        page.set_default_timeout(TIMEOUT_MILLISECONDS)
-        yield page
-        browser.close()
+def page(browser):
+    page = browser.new_page(viewport={"width": 2400, "height": 900})
+    expect.set_options(timeout=TIMEOUT_MILLISECONDS)
+    page.set_default_timeout(TIMEOUT_MILLISECONDS)
+    yield page
+    page.close()
 
 
 def check_the_table_of_runs(page):

@@ -63,7 +63,7 @@ class Searches:
             name = f"{self.bench_name}-{entry.title}-{key}"
             store = folder = resources.enter_context(StudyFolder(name, kind="searches"))
             if folder.has_description and not self.start_afresh:
-                spec = replace(spec, key=folder.load_description()["key"])
+                spec = replace(spec, key=folder.load_description(required=["key"])["key"])
                 self.tracker.adopt_runs("study_key", spec.key)
             else:
                 folder.clear()

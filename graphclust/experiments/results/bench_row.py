@@ -143,6 +143,7 @@ class Row:
         cells = self.work.cells
         costs = self.costs
         shared_with_run = run_json(
+            name=self.name,
             method=job.name,
             data=self.data,
             params=job.params,
@@ -162,7 +163,6 @@ class Row:
             run_id=self.run_id,
         )
         return {
-            "name": self.name,
             **shared_with_run,
             # A failed row has no costs, but has this key all the same.
             "peak_mb": None,

@@ -13,6 +13,7 @@ from graphclust.selection import Count
 
 def run_json(
     *,
+    name: str,
     method: str,
     data: str,
     params: dict[str, Any],
@@ -34,7 +35,6 @@ def run_json(
     alternatives: Iterable[dict[str, Any]] = (),
     stability: Stability | None = None,
     changes: dict[str, int] | None = None,
-    name: str | None = None,
 ) -> dict[str, Any]:
     """Return the object as a dict, with a key for each argument."""
     return {

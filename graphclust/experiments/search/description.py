@@ -84,7 +84,12 @@ def _describe_job(job: Job, space: Mapping[str, Range], fixed: Sequence[str]) ->
 
 def _describe_dataset(dataset: Dataset) -> dict[str, Any]:
     """Describe where a dataset is read from, if it has files, and what it holds."""
-    return {"data": dataset.origin, "read": dataset.options, "contents": checksums(dataset)}
+    return {
+        "data": dataset.origin,
+        "data_name": dataset.name,
+        "read": dataset.options,
+        "contents": checksums(dataset),
+    }
 
 
 def describe_objective(objective: Objective) -> dict[str, Any]:

@@ -109,6 +109,7 @@ class StudyDriver:
                 run_id=record.id,
                 optuna=self.store.optuna,
                 importance=importance,
+                search_winner=study.winner().number,
             )
             save_account(record, result.account)
         return result

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from graphclust.data import Dataset, load
+from graphclust.data.naming import file_stem
 from graphclust.errors import InputError, counted
 from graphclust.experiments.fit.runner import SCORERS
 from graphclust.experiments.search.algorithms import choose_pruner, choose_sampler
@@ -151,6 +153,11 @@ def _restore_dataset(name: str, description: Mapping[str, Any], given: Config | 
             " Put it back, or start a new study. If an upgrade has changed how the files are read, "
             "give `tune --resume` the options that read them as before."
         )
+    if dataset.origin is not None:
+        # The trials' runs are found again by names that hold this one, and a folder may have been
+        # renamed. Studies that did not save it named their data after its file.
+        dataset = copy(dataset)
+        dataset.name = description.get("data_name", file_stem(dataset.source))
     return dataset
 
 

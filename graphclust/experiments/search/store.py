@@ -44,7 +44,7 @@ from graphclust.tracking.runs import digest
 
 FORMAT_VERSION = 2
 DESCRIPTION_FILE = "study.json"
-# A description that lacks one of these is damaged.
+# A study whose description lacks one of these is damaged, and cannot be resumed.
 REQUIRED_KEYS = (
     *("key", "data", "read", "contents", "other_data", "jobs", "objectives", "sampler", "pruner"),
     *("first_settings", "chooses_epoch", "used_labels", "score_version", "budget", "seed"),
@@ -172,9 +172,9 @@ class StudyFolder(StudyStore):
         # Only now does the study stop being of format 1, if it was.
         self._delete_files(format_1.TRIAL_FILES)
 
-    def load_description(self) -> dict[str, Any]:
-        """Read ``study.json``, with the keys of the current format."""
-        return _read_description(self.path)
+    def load_description(self, required: Sequence[str] = REQUIRED_KEYS) -> dict[str, Any]:
+        """Read ``study.json``, with the keys of the current format. It must have `required`."""
+        return _read_description(self.path, required)
 
     def read_trials(self) -> list[Trial]:
         """Return the saved trials, whichever format they are in."""
@@ -283,7 +283,7 @@ def study_exists(name: str) -> bool:
 def read_study(name: str) -> tuple[dict[str, Any], list[Trial]]:
     """Return a study's description and trials without changing it, even while it runs."""
     _require_study(name, "Studies are found in the folder where they began.")
-    description = _read_description(_study_path(name))
+    description = _read_description(_study_path(name), ("jobs", "objectives", "used_labels"))
     return description, _read_trials(_study_path(name), description)
 
 
@@ -306,7 +306,7 @@ def _study_names() -> list[str]:
     names = []
     for path in (state_folder() / "studies").glob(f"*/{DESCRIPTION_FILE}"):
         with suppress(InputError):
-            names.append(_read_description(path.parent)["name"])
+            names.append(_read_description(path.parent, REQUIRED_KEYS)["name"])
     return names
 
 
@@ -315,7 +315,7 @@ def _study_path(name: str, kind: str = "studies") -> Path:
     return state_folder() / kind / f"{readable}-{digest(name)[:FOLDER_DIGEST_CHARACTERS]}"
 
 
-def _read_description(folder: Path) -> dict[str, Any]:
+def _read_description(folder: Path, required: Sequence[str]) -> dict[str, Any]:
     """Read ``study.json``, and refuse one that is damaged or of a format that is not known."""
     path = folder / DESCRIPTION_FILE
     description = read_json(path)
@@ -327,7 +327,7 @@ def _read_description(folder: Path) -> dict[str, Any]:
     if description["version"] == format_1.VERSION:
         _check_keys(path, description, ("objective", "jobs"))
         description = format_1.with_current_keys(description)
-    _check_keys(path, description, REQUIRED_KEYS)
+    _check_keys(path, description, required)
     return description
 
 
