@@ -29,9 +29,9 @@ from graphclust.core.tables import as_table, is_table, table_graph
 from graphclust.core.wrapped_interrupts import unwrapping_interrupts
 from graphclust.errors import InputError
 from graphclust.memo import memo, stream_seed
-from graphclust.placement import Placer
 
 if TYPE_CHECKING:
+    from graphclust.placement import Placer
     from graphclust.selection import Count
 
 
@@ -281,8 +281,11 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             rows = placer.known_rows(graph, known)
         return placer.place(graph, rows).labels
 
-    def placer(self) -> Placer:
+    def placer(self) -> "Placer":
         """Return what places new nodes in the fitted clusters. It is fitted on first use."""
+        # A fit alone should not wait for these imports.
+        from graphclust.placement import Placer
+
         check_is_fitted(self, "labels_")
         if self._placer is None:
             graph = self._fitted_graph

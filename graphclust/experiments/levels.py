@@ -68,7 +68,7 @@ def without_round_numbers(parts: Labels) -> Labels:
     [-1, 0, 9, 11, 19, 21]
     """
     numbers_per_ten = 9
-    return parts + np.maximum(parts - 1, 0) // numbers_per_ten
+    return np.asarray(parts + np.maximum(parts - 1, 0) // numbers_per_ten)
 
 
 def _members(nodes: Labels, labels: Labels) -> list[Labels]:

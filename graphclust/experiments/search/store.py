@@ -306,7 +306,7 @@ def _study_names() -> list[str]:
     names = []
     for path in (state_folder() / "studies").glob(f"*/{DESCRIPTION_FILE}"):
         with suppress(InputError):
-            names.append(_read_description(path.parent, REQUIRED_KEYS)["name"])
+            names.append(_read_description(path.parent, required=())["name"])
     return names
 
 
