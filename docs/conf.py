@@ -30,7 +30,7 @@ autodoc_default_options = {
     "members": True,
     "show-inheritance": True,
     # scikit-learn adds this method to every estimator.
-    "exclude-members": "set_fit_request",
+    "exclude-members": "set_fit_request,set_predict_request",
 }
 # Otherwise a method that overrides one of PyTorch's would repeat PyTorch's text.
 autodoc_inherit_docstrings = False

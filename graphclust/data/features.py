@@ -3,7 +3,7 @@
 Here ``final_index[i]`` is the row that node i of the raw graph has in the dataset.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from graphclust.data.matching import MatchedData
 from graphclust.data.options import Options
 from graphclust.data.raw_graph import ColumnRole, RawGraph
 from graphclust.data.tables import Table
+from graphclust.data.tables.column_names import simplify_name
 from graphclust.data.tables.numeric import NumberReader
 from graphclust.data.tables.table import MAX_NAMES_OFFERED
 from graphclust.errors import InputError
@@ -88,7 +89,8 @@ def features_as_fitted(
 ) -> Any:
     """Encode a node table with the `encoders` of an earlier one. Other columns are left out."""
     table: Table = source.content
-    names = {encoder.column: table.find(encoder.column) for encoder in encoders}
+    fitted_columns = dict.fromkeys(encoder.column for encoder in encoders)
+    names = {column: _find_again(table, column, fitted_columns) for column in fitted_columns}
     missing = [repr(column) for column, name in names.items() if name is None]
     if missing:
         raise FileError(
@@ -103,6 +105,16 @@ def features_as_fitted(
             values = encoder.encode(table, table.require(encoder.column), number_reader)
         entries.append(_non_zero_entries(values, encoder, node_of_row, len(final_index)))
     return _stack_features(entries, len(final_index))
+
+
+def _find_again(table: Table, column: str, fitted_columns: Container[str]) -> str | None:
+    """Find a fitted column, allowing for case and punctuation. No other may stand in for it."""
+    name = table.find(column)
+    if name is None or name == column:
+        return name
+    # `find` also takes a number for a position.
+    is_respelt = simplify_name(name) == simplify_name(column)
+    return name if is_respelt and name not in fitted_columns else None
 
 
 def features_from_matrix(source: MatchedData, final_index: NDArray[np.int32]) -> Any:

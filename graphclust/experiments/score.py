@@ -24,8 +24,10 @@ class Rating:
     ----------
     data : str
         The dataset's name.
-    clusters, noise : int
-        The number of clusters, and that of the nodes which are in none.
+    clusters : int
+        The number of clusters.
+    noise : int
+        The number of nodes that are in none.
     metrics : dict
         The same scores as a run has.
     score_version : int

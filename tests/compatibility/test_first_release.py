@@ -125,6 +125,20 @@ def test_a_run_a_bench_and_a_study_are_reported(report_on):
         assert "score is version 2" in page
 
 
+def test_a_stored_run_and_study_come_back_without_a_model(cli_json):
+    for name, original in (
+        (EXPECTED["run"]["run_id"], EXPECTED["run"]),
+        ("finished", EXPECTED["finished study"]["best"]),
+    ):
+        stored = graphclust.load_result(name)
+        assert stored.metrics == pytest.approx(original["metrics"])
+        assert stored.clusters == original["clusters"] == len(stored.summary())
+        with pytest.raises(graphclust.InputError, match="kept no model"):
+            graphclust.load_model(name)
+    assert {"finished", "compared"} <= {run["name"] for run in cli_json("runs")["runs"]}
+    assert cli_json("compare", EXPECTED["run"]["run_id"], "finished")["agreement"]["nmi"] == 1
+
+
 @pytest.mark.parametrize(
     ("n_seeds", "shown"), [(1, ">100.0<"), (2, ">100.0 ± 1.8<"), (5, ">100.0 ± 1.4<")]
 )

@@ -90,6 +90,15 @@ def test_a_missing_or_retyped_column_is_refused_by_name(firm, fitted, change, me
         graphclust.predict(fitted.result, firm.edges, features=change(firm.nodes))
 
 
+def test_no_other_column_stands_in_for_a_missing_one():
+    values = np.random.default_rng(0).normal(size=(20, 3))
+    table = pd.DataFrame(values, columns=["2", "net pay", "Net_Pay"])
+    result = graphclust.run("kmeans", features=table, k=2, **QUIET)
+    for missing in table:
+        with pytest.raises(InputError, match=f"not have: '{missing}'"):
+            graphclust.predict(result, features=table.drop(columns=missing))
+
+
 def test_missing_weights_are_refused_by_name(firm):
     weighted = firm.old_edges.assign(weight=np.arange(len(firm.old_edges)) % 3 + 1)
     result = graphclust.run("louvain", weighted, **QUIET)

@@ -3,7 +3,7 @@
 import shlex
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -115,9 +115,12 @@ class Final:
         self._save_best(best)
         outcomes = []
         for index, fits in enumerate(best.by_dataset):
+            default_result = None if default is None else default.by_dataset[index].result
+            if default_result is not None and default is not best:
+                default_result = replace(default_result, name=self._run_name(fits.job, "default"))
             outcome = Outcome(
                 best=fits.result,
-                default=None if default is None else default.by_dataset[index].result,
+                default=default_result,
                 consensus=votes[index].as_consensus(fits.result),
                 command=self._command(best, fits.job),
             )
@@ -178,11 +181,11 @@ class Final:
                 else:
                     fit = fit_in_this_process(job, with_labels=True)
                 try:
-                    result, curves = fit_seeds(job, seeds, run, self.console, fit=fit, name=name)
+                    result, curves = fit_seeds(job, seeds, run, self.console, fit=fit)
                 except Exception:
                     self._mark(run, job, "rejected")
                     raise
-            by_dataset.append(_Fits(job, result, curves, run))
+            by_dataset.append(_Fits(job, replace(result, name=name), curves, run))
         return _Refit(trial, params, by_dataset)
 
     def _save_loser(self, refit: _Refit, kind: str) -> None:
