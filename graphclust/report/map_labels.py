@@ -15,6 +15,8 @@ LABEL_RADIUS = 0.025
 RADIUS_PER_LEVEL = 0.015
 # Covering a point of another cluster costs as much as covering this many of its own gains.
 COST_OF_OTHER_POINT = 3
+# A place is better the more of its cluster lies this near, so that no small dense island wins.
+PATCH_RADIUS = 0.1
 
 
 def label_places(
@@ -38,6 +40,7 @@ def label_places(
         members = np.flatnonzero(groups == number)
         n_own = _count_near(scaled[members], radius)
         merit = n_own - COST_OF_OTHER_POINT * (n_covered[members] - n_own)
+        merit *= _count_near(scaled[members], PATCH_RADIUS)
         merit[~is_free[members]] = 0
         if merit.max() > 0:
             best = members[merit.argmax()]

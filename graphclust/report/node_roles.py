@@ -82,6 +82,8 @@ def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
         feature_fit = _standardised(_feature_fit(graph.features, groups), groups)
         is_outlier |= feature_fit < -OUTLIER_DEVIATIONS
         fit += feature_fit
+    # Whatever else speaks for an outlier, it ranks below every other member.
+    fit[is_outlier] -= np.ptp(fit) + 1
     return NodeRoles(np.where(is_noise, 0, _rank_in_group(fit, groups)), bridges_to, is_outlier)
 
 
@@ -108,6 +110,10 @@ def _feature_fit(features: Matrix, groups: Labels) -> Values:
             fit[block] = _projections(features[block], centres, overall_mean, groups[block])
         else:
             fit[block] = -np.linalg.norm(features[block] - centres[groups[block]], axis=1)
+    if isinstance(features, sp.csr_array):
+        # A text of one common word has a high cosine, and says next to nothing.
+        n_words = np.diff(features.indptr)[:n_nodes]
+        fit *= np.minimum(n_words / max(np.median(n_words), 1), 1)
     return fit
 
 

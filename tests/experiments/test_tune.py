@@ -101,6 +101,7 @@ def test_a_winner_that_fails_on_fresh_seeds_gives_way_to_the_default(toy, easy, 
     (refit,) = client.runs("refit")
     assert (rejected.info.run_name, refit.info.run_name) == ("s-rejected", "s-best")
     assert study.default is study.best
+    assert study.account()["study"]["search_winner"] == 1
     assert study.comparison.gain < 0
     assert rejected.data.metrics["score"] < refit.data.metrics["score"]
     assert client.get_run(study.run_id).data.tags["best_trial"] == "0"

@@ -88,6 +88,12 @@ def test_recovers_planted_clusters_and_leaves_its_input_alone(name, easy):
     for output in result.estimator.provides:
         assert len(getattr(result, output)()) >= easy.graph.n_nodes
 
+    # With a third of the nodes taken for new, its model puts them back where they were.
+    known = np.where(np.arange(120) % 3 == 0, -1, np.arange(120))
+    assert (result.estimator.predict(easy.graph, known) == result.labels).mean() > 0.95
+    if isinstance(result.estimator, graphclust.IterativeClusterer):
+        assert result.estimator.trained_weights_
+
 
 def test_passes_the_checks_that_plugins_are_given(name):
     params = TINY_PARAMS.get(name, {})

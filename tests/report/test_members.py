@@ -20,7 +20,7 @@ def test_typicality_follows_its_definition(features, max_dense_centres, monkeypa
     graph = dataset.graph
     adjacency = graph.adjacency.toarray()
     values = sp.csr_array(graph.features).toarray().astype(float)
-    typicality = node_roles.find_roles(graph, 10 * dataset.labels, 90).typicality
+    typicality, _, is_outlier = node_roles.find_roles(graph, 10 * dataset.labels, 90)
     for cluster in range(3):
         is_member = dataset.labels == cluster
         inside = adjacency[is_member][:, is_member].sum(axis=1)
@@ -29,10 +29,24 @@ def test_typicality_follows_its_definition(features, max_dense_centres, monkeypa
         if features == "words":
             unit_rows = own / np.linalg.norm(own, axis=1, keepdims=True)
             by_features = unit_rows @ (own.mean(axis=0) - values.mean(axis=0))
+            usual_length = np.median(np.count_nonzero(values, axis=1))
+            by_features *= np.minimum(np.count_nonzero(own, axis=1) / usual_length, 1)
         else:
             by_features = -np.linalg.norm(own - own.mean(axis=0), axis=1)
-        fit = np.tanh(zscore(by_links)) + zscore(by_features)
+        fit = np.tanh(zscore(by_links)) + zscore(by_features) - 100 * is_outlier[is_member]
         assert typicality[is_member] == pytest.approx(rankdata(fit, "max") / is_member.sum())
+
+
+def test_a_text_of_one_common_word_is_not_the_most_typical():
+    rng = np.random.default_rng(0)
+    groups = np.repeat([0, 1], 50)
+    words = np.zeros((100, 60))
+    for node, group in enumerate(groups):
+        words[node, 1 + 20 * group + rng.choice(20, 6, replace=False)] = 1
+    words[:30, 0] = 1
+    words[0, 1:] = 0
+    roles = node_roles.find_roles(Graph(np.zeros((100, 100)), words), groups, 100)
+    assert roles.typicality[0] < 0.5
 
 
 def test_nodes_that_are_alike_are_equally_typical():
