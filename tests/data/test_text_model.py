@@ -36,6 +36,14 @@ def test_a_model_groups_names_by_meaning_and_is_not_needed_again(monkeypatch):
 
 
 @needs_the_hub
+def test_a_saved_model_places_new_names_by_their_meaning():
+    options = {"k": 2, "text_model": MODEL, "save_model": "saved", "track": False}
+    labels = graphclust.run("kmeans", EDGES, features=NODES, **options).labels
+    new = pd.DataFrame({"id": ["a", "b"], "name": ["Sweden", "flute"]})
+    assert graphclust.predict("saved", features=new).labels.tolist() == [labels[7], labels[0]]
+
+
+@needs_the_hub
 def test_a_model_may_be_a_folder():
     text_vectors._load_model(MODEL).save("model")
     by_folder, by_name = (load(EDGES, NODES, text_model=name) for name in ("model", MODEL))
