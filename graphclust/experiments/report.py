@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from graphclust.data.writing import check_output, check_replaceable
-from graphclust.errors import InputError
 from graphclust.experiments.results.account import load_account
 from graphclust.system.storage import replace_bytes
-from graphclust.tracking.opening import open_tracker
+from graphclust.tracking.opening import open_existing
 from graphclust.tracking.settings import find_settings
 
 
@@ -75,11 +74,7 @@ def write_report(
         replace_bytes(path, page_of(source.account()))
         return path
 
-    settings = find_settings(tracking_uri)
-    # Opening a store that does not exist would create it.
-    if settings.database and not settings.database.exists():
-        raise InputError(f"There is no store at {settings.shown}, so no run called {source!r}.")
-    with open_tracker(settings) as tracker:
+    with open_existing(find_settings(tracking_uri), wanted=source) as tracker:
         stored_run = tracker.lookup(source)
         page = page_of(load_account(stored_run))
         replace_bytes(path, page)

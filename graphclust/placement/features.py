@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphclust.core.graph import Labels, Matrix, dense
 from graphclust.core.words import word_columns
+from graphclust.placement.neighbours import as_memberships
 
 type Floats = NDArray[np.floating[Any]]
 
@@ -70,10 +71,7 @@ class FeatureProfiles:
         """Describe the clusters 0 to ``k - 1``. Nodes of later ones count towards the average."""
         features = features.astype(np.float64)
         n_nodes = len(labels)
-        members = np.flatnonzero(labels < k)
-        membership = sp.csr_array(
-            (np.ones(len(members)), (labels[members], members)), shape=(k, n_nodes)
-        )
+        membership = as_memberships(np.where(labels < k, labels, -1), k).T.astype(np.float64)
         sizes = membership.sum(axis=1)
         padded_sizes = sizes + PRIOR_MEMBERS_FOR_NUMBERS
 
