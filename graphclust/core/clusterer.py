@@ -29,6 +29,7 @@ from graphclust.core.tables import as_table, is_table, table_graph
 from graphclust.core.wrapped_interrupts import unwrapping_interrupts
 from graphclust.errors import InputError
 from graphclust.memo import memo, stream_seed
+from graphclust.system.spinning import sharing_cores
 
 if TYPE_CHECKING:
     from graphclust.placement import Placer
@@ -234,7 +235,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.reused_stages_: list[str] = []
         self.reused_seconds_ = 0.0
         graph = self._input_graph(graph)
-        with unwrapping_interrupts():
+        with unwrapping_interrupts(), sharing_cores():
             for progress in self._seeded_progress(graph, reports, checkpoints):
                 finished = progress.fraction >= 1
                 if progress.labels is None and not finished:
