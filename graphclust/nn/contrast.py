@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import pad
 
-from graphclust.nn.dense import product
+from graphclust.nn.dense import unit_rows
 
 # The number of similarities that are held at a time. On a CPU, a block of 2 MB stays in the cache.
 CPU_BLOCK = 2**19
@@ -58,49 +58,58 @@ def contrast_loss(
         return 0 * (first.sum() + second.sum())
     if negatives is None:
         negatives = torch.arange(n_rows, device=first.device)
-    first = normalize(first, dim=1) / temperature
-    second = normalize(second, dim=1)
+    first = unit_rows(first) / temperature
+    second = unit_rows(second)
 
     # A row that is itself one of the negatives must skip its own term, and so sums one fewer.
+    n_negatives = len(negatives)
     own_position = torch.full((n_rows,), NOT_A_NEGATIVE, device=first.device)
-    own_position[negatives] = torch.arange(len(negatives), device=first.device)
-    n_terms = torch.where(own_position == NOT_A_NEGATIVE, len(negatives), len(negatives) - 1)
-    rescale = (n_rows - 1) / n_terms.to(first.dtype)
+    own_position[negatives] = torch.arange(n_negatives, device=first.device)
+    share_skipping = n_negatives / n_rows
+    mean_log_terms = math.log(n_negatives) + share_skipping * math.log1p(-1 / n_negatives)
+    mean_log_rescale = math.log(n_rows - 1) - mean_log_terms
 
-    loss = -(first * second).sum() / n_rows
-    for anchors, others in ((first, second), (second, first)):
-        sums = _SumOfExponentials.apply(anchors, others.index_select(0, negatives), own_position)
-        loss = loss + (sums * rescale).log().mean() / 2
-    return loss
+    forward = _TotalOfLogSums.apply(first, second.index_select(0, negatives), own_position)
+    backward = _TotalOfLogSums.apply(second, first.index_select(0, negatives), own_position)
+    total = cast(Tensor, forward + backward) / 2 - (first * second).sum()
+    return total / n_rows + mean_log_rescale
 
 
-class _SumOfExponentials(torch.autograd.Function):
-    """For each row i, ``Σ_j exp(anchors[i] @ others[j])`` over every j but ``own_position[i]``.
+class _TotalOfLogSums(torch.autograd.Function):
+    """``Σ_i log Σ_j exp(anchors[i] @ others[j])``, over every j but ``own_position[i]``.
 
-    Both passes work on a block of anchors at a time. The backward pass computes the exponentials
-    again, because saving them would take memory for all pairs.
+    It works on a block of anchors at a time. The result is a scalar, so its gradients are known up
+    to a factor, and the forward pass takes them while it has each block's exponentials.
     """
 
     @staticmethod
     def forward(ctx: Any, anchors: Tensor, others: Tensor, own_position: Tensor) -> Tensor:
-        ctx.save_for_backward(anchors, others, own_position)
-        sums = [
-            _exponentials(anchors[block], others, own_position[block]).sum(dim=0)
-            for block in similarity_blocks(anchors, others)
-        ]
-        return torch.cat(sums)
+        needs_anchors, needs_others, _ = ctx.needs_input_grad
+        # exp(x) is computed as exp2(x · log₂e), because exp2 has the faster CPU kernel.
+        # One spare row is added on top. Anchors that are not among the negatives write their 0
+        # there, so a single scatter serves all, and a GPU need not report which ones to skip.
+        padded_others = pad(others * LOG2_E, (0, 0, 1, 0))
+        rows_to_skip = own_position[None] - NOT_A_NEGATIVE
+        # All are kept transposed, since products are faster with the few columns as their rows.
+        columns = anchors.T.contiguous()
+        grad_anchors = torch.zeros_like(columns)
+        grad_others = others.new_zeros(others.T.shape)
+        sums = []
+        for block in similarity_blocks(anchors, others):
+            padded = (padded_others @ columns[:, block]).exp2_()
+            exponentials = padded.scatter_(0, rows_to_skip[:, block], 0.0)[1:]
+            sums.append(exponentials.sum(dim=0))
+            if needs_anchors:
+                grad_anchors[:, block] = others.T @ exponentials / sums[-1]
+            if needs_others:
+                grad_others.addmm_(columns[:, block] / sums[-1], exponentials.T)
+        ctx.save_for_backward(grad_anchors.T, grad_others.T)
+        return torch.cat(sums).log().sum()
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        anchors, others, own_position = ctx.saved_tensors
-        grad_anchors = []
-        grad_others = torch.zeros_like(others)
-        for block in similarity_blocks(anchors, others):
-            exponentials = _exponentials(anchors[block], others, own_position[block])
-            grad_sums = grad[block, None]
-            grad_anchors.append((others.T @ exponentials).T * grad_sums)
-            grad_others += product(exponentials, anchors[block] * grad_sums)
-        return torch.cat(grad_anchors), grad_others, None
+        grad_anchors, grad_others = ctx.saved_tensors
+        return grad * grad_anchors, grad * grad_others, None
 
 
 def similarity_blocks(anchors: Tensor, others: Tensor) -> Iterator[slice]:
@@ -108,14 +117,3 @@ def similarity_blocks(anchors: Tensor, others: Tensor) -> Iterator[slice]:
     similarities = CPU_BLOCK if others.is_cpu else GPU_BLOCK
     size = max(1, similarities // len(others))
     return (slice(start, start + size) for start in range(0, len(anchors), size))
-
-
-def _exponentials(anchors: Tensor, others: Tensor, own_position: Tensor) -> Tensor:
-    """Return ``exp(others @ anchors.T)``, with 0 in place of each anchor's positive pair."""
-    # exp(x) is computed as exp2(x · log₂e), because exp2 has the faster CPU kernel.
-    # One spare row is added on top. Anchors that are not among the negatives write their 0 there,
-    # so a single scatter serves all anchors, and a GPU need not report which ones to skip.
-    padded_others = pad(others * LOG2_E, (0, 0, 1, 0))
-    padded = product(padded_others, anchors.T).exp2_()
-    padded.scatter_(0, own_position[None] - NOT_A_NEGATIVE, 0.0)
-    return padded[1:]

@@ -1,9 +1,11 @@
 """Dense matrix products and activations, with gradients, that run in oneDNN on a CPU.
 
-Torch's default float32 kernels come from Intel's MKL, and are much slower on AMD processors than
-those of oneDNN, which torch also ships. On other devices these are torch's usual operations.
+Torch's default float32 kernels come from Intel's MKL, which uses no AVX-512 on AMD processors. So
+most products go to oneDNN, which torch also ships. On other devices these are torch's usual
+operations.
 """
 
+from functools import cache
 from typing import Any, cast
 
 import torch
@@ -14,6 +16,10 @@ from graphclust.nn.kernels import Activation
 
 # `unit_rows` divides by no less than this, as torch's ``normalize`` does.
 MIN_ROW_LENGTH = 1e-12
+# Below this many multiplications, setting up a product takes oneDNN longer than it can save.
+MIN_ONEDNN_MULTIPLICATIONS = 2**24
+# Torch's own kernel is several times slower for a result of fewer columns than this.
+MIN_TORCH_COLUMNS = 32
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
@@ -49,11 +55,13 @@ def affine(
     >>> affine(torch.ones(1, 1), torch.tensor([[-2.0, 2.0]]), torch.ones(2), "relu").tolist()
     [[0.0, 3.0]]
     """
+    if not torch.is_grad_enabled():
+        return _run_affine(left, right, bias, activation)
     return cast(Tensor, _Affine.apply(left, right, bias, activation))
 
 
 def tanh(values: Tensor) -> Tensor:
-    """Return ``torch.tanh(values)``, through oneDNN where it has a kernel."""
+    """Return ``torch.tanh(values)``, by the fastest kernel for this device and dtype."""
     if kernels.runs_on_onednn(values):
         return cast(Tensor, _Tanh.apply(values))
     return values.tanh()
@@ -76,13 +84,46 @@ def _run_affine(
     """Compute `affine`, without a gradient, by the fastest kernel for these operands."""
     if not kernels.runs_on_onednn(left):
         return kernels.public_affine(left, right, bias, activation)
-    if bias is None and activation == "none":
-        if left.dtype == torch.bfloat16:
-            # Torch itself sends a plain bfloat16 product to oneDNN.
+    if activation == "tanh" and _has_slow_tanh(left):
+        return _tanh_from_doubled(_run_affine(left, right, bias).mul_(2))
+    if bias is not None or activation != "none":
+        return kernels.onednn_affine(left, right, bias, activation)
+    if left.dtype == torch.bfloat16:
+        # Torch itself sends a plain bfloat16 product to oneDNN.
+        return left @ right
+    return _float32_product(left, right)
+
+
+def _float32_product(left: Tensor, right: Tensor) -> Tensor:
+    """Multiply on a CPU, by oneDNN's kernel or by torch's, whichever suits the shapes."""
+    n_columns = right.shape[1]
+    is_narrow = n_columns < MIN_TORCH_COLUMNS
+    is_small = left.numel() * n_columns < MIN_ONEDNN_MULTIPLICATIONS
+    if left.is_contiguous():
+        if is_small and not is_narrow:
             return left @ right
-        if not left.is_contiguous():
-            return kernels.onednn_transposed_product(left, right)
-    return kernels.onednn_affine(left, right, bias, activation)
+        return kernels.onednn_affine(left, right, None, "none")
+    if is_narrow:
+        return (right.T @ left.T).T.contiguous()
+    # oneDNN first copies both operands, which only its wider instructions make up for.
+    if is_small or not _has_avx512():
+        return left @ right
+    return kernels.onednn_transposed_product(left, right)
+
+
+@cache
+def _has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def _has_slow_tanh(values: Tensor) -> bool:
+    """Return whether to go by the sigmoid, which without AVX-512 takes a third of tanh's time."""
+    return values.dtype == torch.float32 and not _has_avx512()
+
+
+def _tanh_from_doubled(doubled: Tensor) -> Tensor:
+    """Turn 2x into tanh(x), which is 2 · sigmoid(2x) − 1, in place."""
+    return doubled.sigmoid_().mul_(2).sub_(1)
 
 
 class _Affine(torch.autograd.Function):
@@ -129,11 +170,14 @@ class _UnitRows(torch.autograd.Function):
 
 
 class _Tanh(torch.autograd.Function):
-    """oneDNN's tanh for autograd."""
+    """`tanh` on a CPU, for autograd."""
 
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:
-        result = kernels.onednn_tanh(values)
+        if _has_slow_tanh(values):
+            result = _tanh_from_doubled(2 * values)
+        else:
+            result = kernels.onednn_tanh(values)
         ctx.save_for_backward(result)
         return result
 

@@ -3,9 +3,16 @@
 from typing import Any, cast
 
 import torch
+from sklearn.utils import gen_even_slices
 from torch import Tensor
 
 from graphclust.nn import contrast_loss, product
+
+# A Gram matrix is computed in this many bands of rows, each from the diagonal on. More bands skip
+# more of it, but make smaller products, which are the less efficient. All three are judgements.
+GRAM_BANDS = 4
+GRAM_BANDS_IN_BFLOAT16 = 2
+MIN_WIDTH_FOR_BANDS = 256
 
 
 def node_contrast(
@@ -54,16 +61,17 @@ def latent_redundancy(clean: Tensor, augmented: Tensor, last_weight: Tensor) -> 
 
 
 def _gram(matrix: Tensor) -> Tensor:
-    """Return the Gram matrix VᵀV. In bfloat16, its symmetry is used to skip a quarter of it."""
+    """Return the Gram matrix VᵀV. Of a wide one, symmetry gives most of the lower triangle."""
     width = matrix.shape[1]
-    if matrix.dtype != torch.bfloat16 or width == 1:
+    if width < MIN_WIDTH_FOR_BANDS:
         return product(matrix.T, matrix)
-    half = (width + 1) // 2
-    left, right = matrix[:, :half], matrix[:, half:]
-    top = left.T @ matrix
-    bottom_left = top[:, half:].T
-    bottom_right = right.T @ right
-    return torch.cat([top, torch.cat([bottom_left, bottom_right], dim=1)])
+    n_bands = GRAM_BANDS_IN_BFLOAT16 if matrix.dtype == torch.bfloat16 else GRAM_BANDS
+    gram = matrix.new_empty(width, width)
+    for band in gen_even_slices(width, n_bands):
+        rows = product(matrix[:, band].T, matrix[:, band.start :])
+        gram[band, band.start :] = rows
+        gram[band.start :, band] = rows.T
+    return gram
 
 
 class _LatentRedundancy(torch.autograd.Function):

@@ -107,7 +107,15 @@ def test_a_directed_pattern_is_refused():
 @pytest.mark.usefixtures("torch_release")
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 0.1)])
 @pytest.mark.parametrize("stored_transposed", [False, True])
-def test_dense_operations_equal_torchs_own(dtype, error, stored_transposed):
+@pytest.mark.parametrize("has_avx512", [False, True])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_dense_operations_equal_torchs_own(
+    dtype, error, stored_transposed, has_avx512, is_large, monkeypatch
+):
+    monkeypatch.setattr("graphclust.nn.dense._has_avx512", lambda: has_avx512)
+    monkeypatch.setattr("graphclust.nn.dense.MIN_TORCH_COLUMNS", 6)
+    if is_large:
+        monkeypatch.setattr("graphclust.nn.dense.MIN_ONEDNN_MULTIPLICATIONS", 0)
     left = randn(7, 5, dtype=dtype)
     if stored_transposed:
         left = left.T.contiguous().T

@@ -103,7 +103,8 @@ def step_losses(training):
 
 
 @pytest.mark.parametrize("lam", [0.0, 0.7])
-def test_losses_and_gradients_equal_the_dense_formulas(lam):
+def test_losses_and_gradients_equal_the_dense_formulas(lam, monkeypatch):
+    monkeypatch.setattr("graphclust_plugins.agcdrr.losses.MIN_WIDTH_FOR_BANDS", 8)
     fast = exact_training(lam=lam)
     dense = DenseModel(fast)
     adversary_loss, _ = fast.adversary_objective(negatives=None)
