@@ -1,18 +1,18 @@
 """Building blocks for embedding nodes as short vectors, and for clustering those vectors."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
 
 from graphclust.core.graph import Graph, Labels, Matrix, dense
+from graphclust.errors import InputError
+from graphclust.kmeans.lloyd import lloyd, nearest_centres
+from graphclust.kmeans.points import Points
+from graphclust.kmeans.restarts import best_centres
+from graphclust.kmeans.threads import threads_of_blas
 from graphclust.propagation import FEW_FEATURES
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "scale_by_largest",
     "smoothed_components",
     "tf_idf",
+    "unit_rows",
 ]
 
 type Vectors = NDArray[np.floating[Any]]
@@ -39,6 +40,8 @@ type Vectors = NDArray[np.floating[Any]]
 ROW_LENGTHS = (1.0, 12.0)
 # The restarts of k-means. It is a judgement, which trades time against the risk of a poor optimum.
 RESTARTS = 20
+# The most iterations of one restart, which is scikit-learn's limit.
+MAX_ITERATIONS = 300
 # k-means fits its centres to a sample of this many points for each cluster, but no fewer than
 # FEWEST_POINTS in all. Both are judgements: a mean gains little precision from more points.
 POINTS_PER_CLUSTER = 1000
@@ -75,6 +78,9 @@ def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[
     >>> principal_components(graph, seed=0, n_components=1).shape
     (3, 1)
     """
+    # scikit-learn is slow to import, and the rest of this module does without it.
+    from sklearn.decomposition import PCA
+
     features = graph.features
     assert features is not None
     if n_components >= min(features.shape):
@@ -129,8 +135,28 @@ def tf_idf(counts: Matrix) -> Matrix:
     n_rows = counts.shape[0]
     document_frequency = (counts != 0).sum(axis=0)
     idf = 1 + np.log((1 + n_rows) / (1 + document_frequency))
-    rows = normalize(counts * idf.astype(np.float32), copy=False)
-    return sp.csr_array(rows) if sp.issparse(rows) else rows
+    return unit_rows(counts * idf.astype(np.float32), copy=False)
+
+
+def unit_rows(matrix: Vectors | Matrix, *, copy: bool = True) -> Any:
+    """Scale each row of a sparse or dense matrix of floats to unit length. A zero row stays so.
+
+    It does what scikit-learn's ``normalize`` does, without the wait for that library to load.
+
+    Examples
+    --------
+    >>> unit_rows(np.array([[3.0, 4.0], [0.0, 0.0]])).tolist()
+    [[0.6, 0.8], [0.0, 0.0]]
+    """
+    if isinstance(matrix, np.ndarray):
+        lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        # The direction of so short a row is only rounding error.
+        lengths[lengths < 10 * np.finfo(lengths.dtype).eps] = 1
+        return np.divide(matrix, lengths[:, None], out=None if copy else matrix)
+    rows = sp.csr_array(matrix, copy=copy)
+    lengths = np.sqrt(rows.power(2, dtype=np.float64).sum(axis=1))
+    rows.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(rows.indptr))
+    return rows
 
 
 def leading_eigenvectors(
@@ -256,18 +282,23 @@ def _orthonormalise(block: Vectors) -> Vectors:
 
 
 def k_means(
-    points: Vectors,
+    points: Vectors | Matrix,
     k: int | None,
     seed: int,
     restarts: int = RESTARTS,
     weights: Vectors | None = None,
     sample: int | None = None,
+    *,
+    finish: bool = False,
+    max_iter: int = MAX_ITERATIONS,
 ) -> Labels:
     """Cluster points by k-means, fitting the centres to a sample of them if there are many.
 
+    A seed gives the same clusters with any number of threads. The points are not copied whole.
+
     Parameters
     ----------
-    points : ndarray of shape (n_points, n_dimensions)
+    points : sparse or dense array of shape (n_points, n_dimensions)
     k : int
         The number of clusters. Some are left empty if there are fewer distinct points.
     seed : int
@@ -278,6 +309,10 @@ def k_means(
     sample : int, optional
         The number of points that the centres are fitted to. By default it is 1,000 for each
         cluster, and at least 20,000.
+    finish : bool, default False
+        Whether the best restart then goes on, with all the points, until it converges.
+    max_iter : int, default 300
+        The most iterations of a restart on the sample, and again on all the points.
 
     Returns
     -------
@@ -290,15 +325,23 @@ def k_means(
     >>> bool(labels[0] == labels[1] != labels[2])
     True
     """
+    matrix = points if sp.issparse(points) else np.asarray(points)
+    n_points = matrix.shape[0]
+    if k is None or not 1 <= k <= n_points:
+        raise InputError(f"k must be from 1 to the number of points, {n_points:,}, but is {k}.")
+    if restarts < 1 or max_iter < 1:
+        raise InputError("restarts and max_iter must each be at least 1.")
     if not sample:
-        sample = max(FEWEST_POINTS, POINTS_PER_CLUSTER * (k or 0))
-    # scikit-learn warns of empty clusters, which an embedding can have early in its training.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = KMeans(k, n_init=restarts, random_state=seed)
-        if sample >= len(points):
-            labels: Labels = model.fit_predict(points, sample_weight=weights)
-        else:
-            chosen = np.random.default_rng(seed).choice(len(points), sample, replace=False)
-            model.fit(points[chosen], sample_weight=None if weights is None else weights[chosen])
-            labels = model.predict(points)
-    return labels.astype(np.int64)
+        sample = max(FEWEST_POINTS, POINTS_PER_CLUSTER * k)
+    rng = np.random.default_rng(seed)
+    with threads_of_blas() as mapper:
+        everything = Points.of(matrix, weights, mapper)
+        chosen = everything
+        if finish:
+            chosen = everything.coreset(sample, rng)
+        elif sample < n_points:
+            chosen = everything.subset(np.sort(rng.choice(n_points, sample, replace=False)))
+        centres = best_centres(chosen, k, restarts, max_iter, rng)
+        if finish and chosen is not everything:
+            centres, _ = lloyd(everything, centres[None], max_iter)
+        return nearest_centres(everything, centres)[0]

@@ -2,17 +2,15 @@
 
 from typing import Any, Literal
 
-from sklearn import cluster
-from sklearn.preprocessing import StandardScaler, normalize
-
-from graphclust import Choice, Clusterer, Graph, Int, param
-from graphclust.embedding import tf_idf
+from graphclust import Choice, Clusterer, Graph, Int, Labels, param
+from graphclust.embedding import k_means, tf_idf, unit_rows
 
 
 class KMeans(Clusterer):
     """K-means on the node features alone: the baseline that ignores the edges.
 
-    It is scikit-learn's ``KMeans``, after an optional scaling of the features.
+    The features may first be scaled. With many nodes the restarts run on a sample, and the best of
+    them is then continued on all the nodes.
 
     Examples
     --------
@@ -32,20 +30,24 @@ class KMeans(Clusterer):
     n_init: int = param(10, ge=1, search=Int(1, 20), doc="Restarts; the lowest inertia wins.")
     max_iter: int = param(300, ge=1, doc="Most iterations in one restart.")
 
-    def cluster(self, graph: Graph) -> Any:
+    def cluster(self, graph: Graph) -> Labels:
         """Scale the features, and run k-means on them."""
         features: Any = graph.features
         if self.scaling == "unit":
-            features = normalize(features)
+            features = unit_rows(features)
         elif self.scaling == "standard":
+            # scikit-learn is slow to import, and the other scalings do without it.
+            from sklearn.preprocessing import StandardScaler
+
             # Centring would make sparse features dense, and does not change their distances.
             features = StandardScaler(with_mean=False).fit_transform(features)
         elif self.scaling == "tfidf":
             features = tf_idf(features)
-        model = cluster.KMeans(
+        return k_means(
+            features,
             self.n_clusters,
-            n_init=self.n_init,
+            self.random_state,
+            restarts=self.n_init,
+            finish=True,
             max_iter=self.max_iter,
-            random_state=self.random_state,
         )
-        return model.fit_predict(features)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import normalize
 
 from graphclust import Clusterer, Float, Graph, Int, Labels, Matrix, param
 from graphclust.embedding import (
@@ -12,6 +11,7 @@ from graphclust.embedding import (
     leading_eigenvectors,
     scale_by_largest,
     tf_idf,
+    unit_rows,
 )
 from graphclust.propagation import (
     FEW_FEATURES,
@@ -110,7 +110,7 @@ class MS2CAG(Clusterer):
             count=self.n_clusters,
             seed=self.random_state,
         )
-        return np.asarray(normalize(eigenvectors))
+        return np.asarray(unit_rows(eigenvectors))
 
     def _embed_exactly(self, smoothed: Vectors) -> Vectors:
         """Compute the embedding from Z itself, which is faster if it has few columns.
@@ -125,7 +125,7 @@ class MS2CAG(Clusterer):
         eigenvalues = np.maximum(eigenvalues, MIN_EIGENVALUE_RATIO * eigenvalues[-1]) + TINY
         ascending = shrink @ eigenvectors / np.sqrt(eigenvalues)
         leading = ascending[:, ::-1][:, : self.n_clusters].astype(np.float32)
-        return np.asarray(normalize(smoothed @ leading))
+        return np.asarray(unit_rows(smoothed @ leading))
 
 
 def affinity_features(features: Matrix) -> Matrix:

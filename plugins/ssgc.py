@@ -3,10 +3,9 @@
 from functools import partial
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from graphclust import Choice, Clusterer, Float, Graph, Int, Labels, param
-from graphclust.embedding import Vectors, k_means, scale_by_largest, smoothed_components
+from graphclust.embedding import Vectors, k_means, scale_by_largest, smoothed_components, unit_rows
 from graphclust.propagation import FEW_FEATURES, polynomial, symmetrically_normalised, with_loops
 
 # k-means weights each node by its degree plus this. The value need only be small and positive, so
@@ -74,4 +73,4 @@ class SSGC(Clusterer):
         hop_weights = [self.alpha] + [(1 - self.alpha) / self.hops] * self.hops
         smooth = partial(polynomial, symmetrically_normalised(with_loops(graph)), hop_weights)
         components = smoothed_components(features, smooth, self.components, self.random_state)
-        return np.asarray(normalize(components))
+        return np.asarray(unit_rows(components))
