@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.errors import InputError
+from graphclust.system.bands import row_bands
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -58,6 +59,8 @@ class Graph:
         Finite numbers.
     columns : sequence of Column, optional
         One for each feature. By default they are numeric, and named ``x0``, ``x1``, ...
+    copy : bool, default True
+        If False, dense float32 `features` are kept and not copied, so they must not change later.
 
     Attributes
     ----------
@@ -76,10 +79,15 @@ class Graph:
     """
 
     def __init__(
-        self, adjacency: Any, features: Any = None, columns: Sequence[Column] | None = None
+        self,
+        adjacency: Any,
+        features: Any = None,
+        columns: Sequence[Column] | None = None,
+        *,
+        copy: bool = True,
     ) -> None:
         self.adjacency: sp.csr_array = _as_adjacency(adjacency)
-        self.features: Matrix | None = _as_features(features, self.n_nodes)
+        self.features: Matrix | None = _as_features(features, self.n_nodes, copy)
         if columns is None:
             columns = _default_columns(self.n_features)
         if len(columns) != self.n_features:
@@ -122,8 +130,9 @@ class Graph:
         for matrix in (self.adjacency, self.features):
             if isinstance(matrix, sp.csr_array):
                 digest.update(matrix.indptr.astype(np.int64).data)
-                digest.update(matrix.indices.astype(np.int64).data)
-                digest.update(matrix.data.tobytes())
+                for band in row_bands(matrix.nnz, width=1):
+                    digest.update(matrix.indices[band].astype(np.int64).data)
+                digest.update(matrix.data.data)
             elif matrix is not None:
                 digest.update(matrix.data)
         return digest.hexdigest()[:FINGERPRINT_DIGITS]
@@ -132,7 +141,7 @@ class Graph:
         """Return the same graph with every edge at weight 1."""
         if not self.weighted:
             return self
-        return Graph(self.adjacency != 0, self.features, self.columns)
+        return Graph(self.adjacency != 0, self.features, self.columns, copy=False)
 
     def to_pyg(self) -> "Data":
         """Return a copy of the graph for PyTorch Geometric.
@@ -270,14 +279,17 @@ def _default_columns(n_features: int) -> tuple[Column, ...]:
     return tuple(Column(f"x{j}", "numeric", f"x{j}") for j in range(n_features))
 
 
-def _canonical_csr(matrix: Any) -> sp.csr_array:
-    """Copy to float32 CSR, such that equal matrices have equal arrays and so equal fingerprints."""
-    csr = sp.csr_array(matrix, dtype=np.float32, copy=True)
+def _canonical_csr(matrix: Any, copy: bool = True) -> sp.csr_array:
+    """Convert to float32 CSR, such that equal matrices have equal arrays and fingerprints.
+
+    Without `copy`, the matrix may be changed in place.
+    """
+    csr = sp.csr_array(matrix, dtype=np.float32, copy=copy)
     csr.sum_duplicates()
     csr.eliminate_zeros()
     # scikit-learn refuses 64-bit indices, so they are used only where 32 bits are too few.
     index_dtype = sp.get_index_dtype(maxval=max(csr.nnz, *csr.shape))
-    csr.indices = csr.indices.astype(index_dtype)
+    csr.indices = csr.indices.astype(index_dtype, copy=False)
     csr.indptr = csr.indptr.astype(index_dtype)
     return csr
 
@@ -291,11 +303,14 @@ def _as_adjacency(adjacency: Any) -> sp.csr_array:
     bad_weights = csr.data[~np.isfinite(csr.data) | (csr.data < 0)]
     if bad_weights.size:
         raise InputError(f"Edge weights must be finite and not negative, found {bad_weights[0]}.")
-    return _canonical_csr(csr.maximum(csr.T) - sp.diags_array(csr.diagonal()))
+    loops = csr.diagonal()
+    if loops.any():
+        csr = csr - sp.diags_array(loops)
+    return _canonical_csr(csr.maximum(csr.T), copy=False)
 
 
-def _as_features(features: Any, n_nodes: int) -> Matrix | None:
-    """Check a feature matrix, and copy it to float32: sparse if it is mostly zero, else dense."""
+def _as_features(features: Any, n_nodes: int, copy: bool) -> Matrix | None:
+    """Check a feature matrix, and convert it to float32: sparse if it is mostly zero, else dense."""
     if features is None:
         return None
     shape = np.shape(features)
@@ -311,11 +326,14 @@ def _as_features(features: Any, n_nodes: int) -> Matrix | None:
         matrix = _canonical_csr(features)
         values = matrix.data
     else:
-        matrix = np.array(features, dtype=np.float32, order="C")
-        values = matrix
-    n_bad = np.count_nonzero(~np.isfinite(values))
+        matrix = np.array(features, dtype=np.float32, order="C", copy=copy or None)
+        values = matrix.ravel()
+    n_bad = n_non_zero = 0
+    for band in row_bands(len(values), width=1):
+        n_bad += np.count_nonzero(~np.isfinite(values[band]))
+        n_non_zero += np.count_nonzero(values[band] != 0)
     if n_bad:
         raise InputError(f"The features hold {n_bad} NaN or infinite values; fill or drop them.")
-    if np.count_nonzero(values) >= SPARSE_BELOW * n_nodes * n_features:
+    if n_non_zero >= SPARSE_BELOW * n_nodes * n_features:
         return dense(matrix)
     return matrix if is_sparse else _canonical_csr(matrix)

@@ -34,4 +34,4 @@ def random_walk_sample(graph: Graph, size: int, rng: np.random.Generator) -> Lab
 def subgraph(graph: Graph, nodes: Labels) -> Graph:
     """Return the subgraph induced by `nodes`: those nodes, their features, and their edges."""
     features = None if graph.features is None else graph.features[nodes]
-    return Graph(graph.adjacency[nodes][:, nodes], features, graph.columns)
+    return Graph(graph.adjacency[nodes][:, nodes], features, graph.columns, copy=False)

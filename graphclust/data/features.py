@@ -128,8 +128,11 @@ def features_from_matrix(source: MatchedData, final_index: NDArray[np.int32]) ->
             )
         matrix = matrix.reshape(n_rows, -1).astype(np.float32, copy=False)
         check_limit("features", matrix.shape[1])
+        nodes = final_index[source.node_of_row]
+        if np.array_equal(nodes, np.arange(len(final_index))):
+            return matrix
         # A product with this matrix of ones moves the rows, whether they are dense or sparse.
-        positions = (final_index[source.node_of_row], np.arange(n_rows))
+        positions = (nodes, np.arange(n_rows))
         row_to_node = sp.csr_array(
             (np.ones(n_rows, np.float32), positions), shape=(len(final_index), n_rows)
         )

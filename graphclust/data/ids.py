@@ -5,8 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphclust.data.tables.values import matches
-
 # An id that is unchanged by conversion to an int64 and back: no leading zero, at most 18 digits.
 PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 
@@ -42,7 +40,7 @@ def find_repeats(ids: pa.Array) -> NDArray[np.intp]:
 def argsort_ids(ids: pa.Array) -> NDArray[np.int64]:
     """Return the indices that sort the ids: as numbers if all are digits, and otherwise as text."""
     keys = [("id", "ascending")]
-    if matches(ids, r"^\d+$").all():
+    if pc.all(pc.ascii_is_decimal(ids)).as_py():
         # Shorter numbers are smaller, and comparing lengths works for any number of digits.
         keys.insert(0, ("length", "ascending"))
     frame = pa.table({"length": pc.binary_length(ids), "id": ids})

@@ -38,6 +38,7 @@ def build_dataset(
     labels: NodeData | None,
     options: Options,
     fitted: Sequence[Encoder] | None = None,
+    copy_features: bool = True,
 ) -> Dataset:
     """Join a graph with its features and labels.
 
@@ -51,6 +52,8 @@ def build_dataset(
     options : Options
     fitted : sequence of Encoder, optional
         A model's encoders, to use in place of new ones. No edges are then made from the features.
+    copy_features : bool, default True
+        It can be False if the caller holds no array that the features came from.
     """
     if raw is None:
         assert features is not None
@@ -115,7 +118,7 @@ def build_dataset(
                 relations = weigh_relations(raw, values)
             adjacency = _adjacency_from_edges(raw, options)
     with errors_naming(raw.name if feature_matrix is None else feature_matrix.name):
-        graph = Graph(adjacency, values, columns)
+        graph = Graph(adjacency, values, columns, copy=copy_features)
     dataset = Dataset(graph, labels=classes, ids=_ids_for_user(raw))
     dataset.encoders = encoders
     dataset.names = find_node_names(tables, final_index, raw.roles, options.name_column)
@@ -214,12 +217,11 @@ def _check_requested_columns_exist(
 
 def _reorder_nodes(raw: RawGraph, order: NDArray[Any], final_index: NDArray[np.int32]) -> None:
     """Put the graph's ids in their final order, and renumber the ends of its edges to match."""
-    if raw.ids is None and not np.array_equal(order, np.arange(len(order))):
-        raw.ids = raw.ids_or_numbers()
+    if np.array_equal(order, np.arange(len(order))):
+        return
     raw.sources = final_index[raw.sources]
     raw.targets = final_index[raw.targets]
-    if raw.ids is not None:
-        raw.ids = raw.ids.take(order)
+    raw.ids = raw.ids_or_numbers().take(order)
     if raw.sides is not None:
         raw.sides = raw.sides._replace(is_target=raw.sides.is_target[order])
 

@@ -208,7 +208,10 @@ def _read_and_join(
     label_data = _node_data("labels", labels, files.get("labels"), options)
     # Arrow keeps the memory of the cells that it has freed, and building the graph needs it.
     pa.default_memory_pool().release_unused()
-    return build_dataset(graph, feature_data, label_data, options, fitted)
+    are_from_file = ("data" if features is None else "features") in files
+    return build_dataset(
+        graph, feature_data, label_data, options, fitted, copy_features=not are_from_file
+    )
 
 
 def _node_data(argument: str, value: Any, file: File | None, options: Options) -> NodeData | None:

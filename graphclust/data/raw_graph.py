@@ -13,6 +13,7 @@ from graphclust.data.ids import consecutive_ids
 from graphclust.data.limits import check_limit
 from graphclust.data.tables import Table
 from graphclust.errors import InputError
+from graphclust.system.bands import upper_triangle
 
 DIRECTION_IGNORED = "the edges' direction was ignored"
 
@@ -204,17 +205,21 @@ def from_matrix(
     if not sp.issparse(adjacency) and adjacency.dtype == np.float16:
         # scipy's sparse matrices cannot hold float16.
         adjacency = adjacency.astype(np.float32)
-    edges = sp.coo_array(adjacency)
-    if np.iscomplexobj(edges.data):
+    if np.iscomplexobj(adjacency):
         raise InputError("Its values are complex numbers, which cannot be edge weights.")
 
     # A symmetric matrix lists each edge twice, and those are not repeats to be reported or summed.
-    compressed = sp.csr_array(adjacency if sp.issparse(adjacency) else edges)
+    compressed = sp.csr_array(adjacency)
     notes = []
-    if (compressed != compressed.T).nnz == 0:
-        edges = sp.triu(edges)
-    elif (edges.row < edges.col).any() and (edges.row > edges.col).any():
-        notes.append(DIRECTION_IGNORED)
+    if (compressed != compressed.T).nnz > 0:
+        edges = sp.coo_array(adjacency)
+        if (edges.row < edges.col).any() and (edges.row > edges.col).any():
+            notes.append(DIRECTION_IGNORED)
+    elif isinstance(adjacency, sp.coo_array | sp.coo_matrix):
+        # Compressing has added up any entries that repeat, which are still to be reported.
+        edges = sp.triu(adjacency)
+    else:
+        edges = upper_triangle(compressed).tocoo(copy=False)
     return RawGraph(
         name=name,
         n_nodes=shape[0],

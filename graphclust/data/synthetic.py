@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from graphclust.core.graph import Graph, Labels
 from graphclust.data.dataset import Dataset
 from graphclust.errors import InputError, unknown
+from graphclust.system.bands import row_bands
 
 # How many words are drawn for each node. It is a judgement: about as many as a paper has in Cora.
 WORDS_PER_NODE = 20
@@ -105,8 +106,9 @@ def generate(
     elif features == "gaussian":
         matrix = rng.standard_normal((n_nodes, n_features), dtype=np.float32)
         cluster_means = rng.standard_normal((n_clusters, n_features), dtype=np.float32)
-        matrix += signal * cluster_means[labels]
-    return Dataset(Graph(adjacency, matrix), labels, name="generated")
+        for rows in row_bands(n_nodes, n_features):
+            matrix[rows] += signal * cluster_means[labels[rows]]
+    return Dataset(Graph(adjacency, matrix, copy=False), labels, name="generated")
 
 
 def block_model(sizes: Sequence[int], chances: ArrayLike) -> Dataset:

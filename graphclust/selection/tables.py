@@ -31,4 +31,4 @@ def without_neighbour_edges(graph: Graph) -> Graph:
     """Drop the edges if they only join each row to its nearest rows."""
     if not edges_come_from_features(graph):
         return graph
-    return Graph(sp.csr_array(graph.adjacency.shape), graph.features, graph.columns)
+    return Graph(sp.csr_array(graph.adjacency.shape), graph.features, graph.columns, copy=False)

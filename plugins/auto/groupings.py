@@ -46,7 +46,7 @@ def search_limits(by: Grouping) -> dict[str, Any]:
 
 def _table(features: Any, columns: Sequence[Column] | None = None) -> Graph:
     n_nodes = features.shape[0]
-    return Graph(sp.csr_array((n_nodes, n_nodes)), features, columns)
+    return Graph(sp.csr_array((n_nodes, n_nodes)), features, columns, copy=False)
 
 
 def role_counts(graph: Graph) -> Vectors:

@@ -7,16 +7,22 @@ from numpy.typing import NDArray
 
 from graphclust.data.ids import normalise_ids
 from graphclust.data.tables.values import Cells, as_text, has_numeric_type, matches
+from graphclust.system.bands import row_bands
 
 _ZERO_DECIMALS = r"[.,]0{1,2}$|\.0+$"
 _WHOLE_NUMBER = r"^-?\d+([.,]0{1,2}|\.0+)?$"
+# A lookup table may be this much longer than the edge list. It is a judgement, to bound its memory.
+_TABLE_ENTRIES_PER_ROW = 4
 
 
 def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]]:
-    """Number the nodes in the order in which they first appear.
+    """Number the nodes from 0, in no particular order.
 
     Returns each node's id, and the nodes at the two ends of each edge, of shape (2, n_rows).
     """
+    compact = _number_by_table(sources, targets)
+    if compact is not None:
+        return compact
     # Where the types allow it, the cells are encoded as they are, and only the distinct spellings
     # are trimmed and normalised. That spares a copy of every cell.
     is_text_or_numbers = sources.type == pa.string() or has_numeric_type(sources)
@@ -32,6 +38,30 @@ def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.i
     endpoints = node_of_spelling[np.concatenate([chunk.indices for chunk in encoded.chunks])]
     _, first_spelling_of_node = np.unique(node_of_spelling, return_index=True)
     return spellings.take(first_spelling_of_node), endpoints.reshape(2, -1)
+
+
+def _number_by_table(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]] | None:
+    """Number ids that are small whole numbers by looking them up, which is faster than hashing.
+
+    The result is None for any other ids.
+    """
+    ends = (sources, targets)
+    if not all(pa.types.is_integer(cells.type) and cells.null_count == 0 for cells in ends):
+        return None
+    columns = [cells.to_numpy() for cells in ends]
+    lowest = min(int(column.min(initial=0)) for column in columns)
+    highest = max(int(column.max(initial=0)) for column in columns)
+    if lowest < 0 or highest > _TABLE_ENTRIES_PER_ROW * len(sources):
+        return None
+    is_used = np.zeros(highest + 1, dtype=bool)
+    for column in columns:
+        is_used[column] = True
+    node_of_id = np.cumsum(is_used, dtype=np.int32) - 1
+    ids = pa.array(np.flatnonzero(is_used)).cast(pa.string())
+    endpoints = np.empty((2, len(sources)), dtype=np.int32)
+    for rows in row_bands(len(sources), width=2):
+        endpoints[:, rows] = [node_of_id.take(column[rows]) for column in columns]
+    return ids, endpoints
 
 
 def in_one_number_form(ids: pa.Array) -> pa.Array:

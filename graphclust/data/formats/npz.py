@@ -4,6 +4,7 @@ Nothing is unpickled.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +15,7 @@ from numpy.lib.npyio import NpzFile
 from graphclust.data.files import File
 from graphclust.data.limits import check_limit
 from graphclust.data.options import Options
-from graphclust.data.raw_graph import RawGraph
+from graphclust.data.raw_graph import RawGraph, from_matrix
 from graphclust.data.two_mode import from_any_matrix
 from graphclust.errors import InputError
 
@@ -24,7 +25,9 @@ CSR_ARRAYS = ("data", "indices", "indptr", "shape")
 
 def read_npz(file: File, options: Options) -> RawGraph:
     """Read a graph, with its features and labels if it has them."""
-    with _open_archive(file) as archive:
+    with _open_archive(file) as archive, ThreadPoolExecutor(1) as pool:
+        # The features are often most of the file, and are read while the edges are checked.
+        features = pool.submit(_read_matrix, archive, "attr")
         if _is_from_save_npz(archive):
             adjacency = read_single_matrix(file)
         else:
@@ -35,8 +38,13 @@ def read_npz(file: File, options: Options) -> RawGraph:
                 f"and holds: {', '.join(archive) or 'nothing'}."
             )
         labels = _read_array(archive, "labels") if "labels" in archive else None
-        features = _read_matrix(archive, "attr")
-        return from_any_matrix(str(file), adjacency, options, features=features, labels=labels)
+        if options.is_two_mode:
+            return from_any_matrix(
+                str(file), adjacency, options, features=features.result(), labels=labels
+            )
+        graph = from_matrix(str(file), adjacency, labels=labels)
+        graph.features = features.result()
+        return graph
 
 
 def read_single_matrix(file: File) -> Any:
