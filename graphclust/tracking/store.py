@@ -1,5 +1,6 @@
 """Opening an MLflow store, and creating it safely."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,6 +81,25 @@ def _create_sqlite_store(database: Path) -> None:
     with TemporaryDirectory(prefix=f"{database.name}.", dir=database.parent) as folder:
         draft = Path(folder, database.name)
         draft.touch(mode=new_file_mode(database.parent))
-        store = SqlAlchemyStore(sqlite_uri(draft), artifacts_beside(database))
+        with _without_waiting_for_disk(draft):
+            store = SqlAlchemyStore(sqlite_uri(draft), artifacts_beside(database))
         store.engine.dispose()
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
         draft.replace(database)
+
+
+@contextmanager
+def _without_waiting_for_disk(draft: Path) -> Iterator[None]:
+    """Stop SQLite from flushing `draft` after each of the hundreds of steps that build it."""
+
+    def configure(connection: sqlalchemy.Connection) -> None:
+        if connection.engine.url.database == draft.as_posix():
+            connection.connection.cursor().execute("PRAGMA synchronous = OFF")
+
+    # MLflow and Alembic each make an engine of their own, so this has to listen to all engines.
+    sqlalchemy.event.listen(sqlalchemy.Engine, "engine_connect", configure)
+    try:
+        yield
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "engine_connect", configure)
