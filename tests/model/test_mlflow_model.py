@@ -16,6 +16,7 @@ import requests
 
 import graphclust
 from graphclust import InputError
+from graphclust.tracking.models import ENVIRONMENT, LOADER
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,16 @@ def test_pyfunc_gives_the_same_answers(fitted, request_and_answer):
     model = mlflow.pyfunc.load_model(str(fitted.folder))
     pd.testing.assert_frame_equal(model.predict(request), expected)
     assert (model.get_raw_model().labels == fitted.result.labels).all()
+
+
+def test_the_description_is_what_mlflow_itself_would_write(fitted):
+    ours = mlflow.models.Model.load(fitted.folder)
+    theirs = mlflow.models.Model(
+        metadata=ours.metadata, model_uuid=ours.model_uuid, utc_time_created=ours.utc_time_created
+    )
+    mlflow.pyfunc.add_to_model(theirs, loader_module=LOADER, python_env=ENVIRONMENT)
+    theirs.add_flavor("graphclust", format_version=1)
+    assert ours.to_dict() == theirs.to_dict()
 
 
 def test_a_server_in_another_folder_gives_the_same_answers(fitted, request_and_answer, free_port):

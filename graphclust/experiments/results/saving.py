@@ -17,6 +17,7 @@ from graphclust.experiments.results.spread import deviation_metrics
 from graphclust.experiments.setup.job import Job
 from graphclust.experiments.setup.outputs import Outputs
 from graphclust.placement.arrays import as_arrays
+from graphclust.tracking.models import write_mlflow_model
 from graphclust.tracking.runs import Run
 
 
@@ -82,9 +83,6 @@ def _save_for_later(record: Run, result: RunResult) -> None:
         path.write_text(json.dumps(summary, default=str), encoding="utf-8")
 
     def write_model(folder: Path) -> None:
-        # This imports MLflow, which an untracked run does not need.
-        from graphclust.tracking.models import write_mlflow_model
-
         write_mlflow_model(result.model, folder)
 
     record.save(artifacts.SUMMARY, write_summary)

@@ -10,6 +10,7 @@ from graphclust.errors import InputError
 from graphclust.model import Model
 from graphclust.model.files import ARRAYS, DESCRIPTION, IDS
 from graphclust.system.storage import replace_file
+from graphclust.tracking.models import write_mlflow_model
 
 
 def check_model_folder(folder: str | os.PathLike[str]) -> Path:
@@ -30,9 +31,6 @@ def check_model_folder(folder: str | os.PathLike[str]) -> Path:
 
 def save_model(model: Model, folder: Path) -> None:
     """Write an MLflow model into `folder`, in place of any that is there."""
-    # This imports MLflow, which an untracked run does not otherwise need.
-    from graphclust.tracking.models import write_mlflow_model
-
     with TemporaryDirectory() as scratch:
         draft = Path(scratch, "model")
         write_mlflow_model(model, draft)
