@@ -98,13 +98,15 @@ def methods(name: str | None = None) -> list[dict[str, Any]]:
     """
     if name is not None:
         return [_describe(name)]
-    descriptions = []
-    for registered_name in sorted(entry_points(group=GROUP).names):
-        try:
-            descriptions.append(_describe(registered_name))
-        except InputError as error:
-            descriptions.append({"name": registered_name, "error": str(error)})
-    return descriptions
+    return [describe_or_explain(name) for name in sorted(entry_points(group=GROUP).names)]
+
+
+def describe_or_explain(name: str) -> dict[str, Any]:
+    """Return a method's entry in the full list, which holds the error if it cannot be imported."""
+    try:
+        return _describe(name)
+    except InputError as error:
+        return {"name": name, "error": str(error)}
 
 
 def load_plugin(name: str, kind: str, group: str) -> Any:

@@ -7,7 +7,7 @@ only in their help, so that a config file can supply what the command line leave
 import json
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from typing import Any
 
 import click
@@ -60,7 +60,10 @@ def run(**options: Any) -> None:
 
     DATA is a file, a dataset's name, or demo (the default).
     """
-    call_and_print(graphclust.run, text.run_summary, options)
+    from graphclust.tracking.forwarding import mlflow_in_second_process
+
+    with mlflow_in_second_process() if options["track"] else nullcontext():
+        call_and_print(graphclust.run, text.run_summary, options)
 
 
 @click.command()
@@ -180,9 +183,11 @@ def datasets(as_json: bool) -> None:
 @shared.as_json
 def methods(name: str | None, as_json: bool) -> None:
     """List the methods, or the parameters of the method NAME."""
-    # Listing the methods imports every plugin, and one may print as it is imported.
+    from graphclust.cli.method_list import list_methods
+
+    # A plugin may print as it is imported.
     with redirect_stdout(sys.stderr):
-        descriptions = graphclust.methods(name)
+        descriptions = list_methods() if name is None else graphclust.methods(name)
     if as_json:
         click.echo(json.dumps({"methods": descriptions}))
     elif name:

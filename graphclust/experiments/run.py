@@ -23,7 +23,7 @@ from graphclust.experiments.setup.outputs import Outputs
 from graphclust.experiments.setup.previous import Previous
 from graphclust.experiments.setup.printing import print_dataset, print_k_evidence
 from graphclust.experiments.stability import measure_stability
-from graphclust.tracking.opening import open_tracker
+from graphclust.tracking.forwarding import open_tracker
 from graphclust.tracking.settings import find_settings
 
 

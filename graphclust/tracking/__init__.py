@@ -9,6 +9,8 @@ Experiments see only the `Tracker` and `Run` interfaces of ``runs``, and get a t
 3. ``delivery`` fits an update to MLflow's ``limits`` and writes it to the store, which ``settings``
    chose and ``store`` opened.
 
+For the command `run`, ``forwarding`` has all of that done in a ``second_process``.
+
 ``credentials`` keeps passwords out of what is shown, and ``privacy`` decides who may read a store.
 
 Every import of MLflow, and every call to it, is made inside a block from ``environment``.
