@@ -201,3 +201,16 @@ class ResourceProbe(Clusterer):
                 break
             time.sleep(0.1)
         return np.arange(graph.n_nodes) % self.n_clusters
+
+
+class OnSharedGraph(Clusterer):
+    """Finds one cluster if the graph's arrays are read-only, and two if not."""
+
+    refuses: bool = param(False, search=Choice(False, True), doc="Whether it needs to write.")
+
+    def cluster(self, graph):
+        arrays = (graph.features, graph.adjacency.data, graph.adjacency.indices)
+        is_shared = not any(array.flags.writeable for array in arrays)
+        if self.refuses:
+            graph.features[0] += 0
+        return np.arange(graph.n_nodes) % (1 if is_shared else 2)

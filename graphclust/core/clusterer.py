@@ -20,6 +20,7 @@ from graphclust.core.global_generators import (
 from graphclust.core.graph import Graph, Labels, as_graph
 from graphclust.core.params import MAX_NODES, Param, param
 from graphclust.core.predictions import (
+    SamplePrediction,
     as_array,
     check_row_per_node,
     renumber_by_size,
@@ -64,6 +65,8 @@ class Progress:
         The current state, if checkpoints were requested and one was due.
     epoch : int or None
         The value of ``epochs`` with which a fit would end here, if there is one.
+    sample : tuple or None
+        Some ``nodes`` and their ``labels``, from a trial that has no prediction for all nodes yet.
     """
 
     step: int
@@ -72,6 +75,7 @@ class Progress:
     labels: Labels | None
     checkpoint: Checkpoint | None = None
     epoch: int | None = None
+    sample: SamplePrediction | None = None
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -212,7 +216,12 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def iter_fit(
-        self, graph: Any, reports: int = 1, checkpoints: Checkpointer | None = None
+        self,
+        graph: Any,
+        reports: int = 1,
+        checkpoints: Checkpointer | None = None,
+        *,
+        is_trial: bool = False,
     ) -> Iterator[Progress]:
         """Cluster a graph as `fit` does, and report progress along the way.
 
@@ -224,6 +233,9 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             About how many reports to make. A method that does not train in steps makes one.
         checkpoints : Checkpointer, optional
             Decides when the fit is saved. Each checkpoint is yielded in a report too.
+        is_trial : bool, default False
+            Whether the fit is only to be judged. A method that trains then computes no output but
+            ``labels_``, and while it trains on subgraphs it reports on a sample of the nodes.
 
         Yields
         ------
@@ -236,7 +248,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.reused_seconds_ = 0.0
         graph = self._input_graph(graph)
         with unwrapping_interrupts(), sharing_cores():
-            for progress in self._seeded_progress(graph, reports, checkpoints):
+            for progress in self._seeded_progress(graph, reports, checkpoints, is_trial):
                 finished = progress.fraction >= 1
                 if progress.labels is None and not finished:
                     yield progress
@@ -245,7 +257,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                     progress.labels, graph.n_nodes, type(self).__name__
                 )
                 if finished:
-                    self._store_result(labels, old_numbers)
+                    self._store_result(labels, old_numbers, () if is_trial else self.provides)
                     self._fitted_graph: Graph | None = graph
                     self._placer: Placer | None = None
                 yield replace(progress, labels=labels)
@@ -435,37 +447,37 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return graph if self.uses_weights else graph.unweighted()
 
     def _seeded_progress(
-        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None, is_trial: bool
     ) -> Iterator[Progress]:
         """Run `_iter_progress`, and begin again if it drew from a generator that had no seed."""
         if self.uses_gpu:
             start_cuda_for(self.device)
         had_torch = torch_is_imported()
-        all_progress = self._iter_progress(graph, reports, checkpoints)
+        all_progress = self._iter_progress(graph, reports, checkpoints, is_trial)
         first = next(all_progress)
         if not had_torch and torch_has_drawn():
             # The method imported torch only as it ran, which was too late for the seeding.
             memo.clear()
-            yield from self._seeded_progress(graph, reports, checkpoints)
+            yield from self._seeded_progress(graph, reports, checkpoints, is_trial)
             return
         yield first
         yield from all_progress
 
     def _iter_progress(
-        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None, is_trial: bool
     ) -> Iterator[Progress]:
         """Run the method, and yield its labels unchecked. `IterativeClusterer` overrides this."""
         with seeded(stream_seed(self.random_state, "global generators")):
             labels = as_array(self.cluster(graph), type(self).__name__)
         yield Progress(step=0, fraction=1.0, losses={}, labels=labels)
 
-    def _store_result(self, labels: Labels, old_numbers: Labels) -> None:
+    def _store_result(self, labels: Labels, old_numbers: Labels, required: tuple[str, ...]) -> None:
         """Set ``labels_``, check the other fitted attributes, and match their cluster numbers."""
         method_name = type(self).__name__
         self.labels_ = labels
         for output in ("embedding", "probabilities"):
             matrix = getattr(self, f"{output}_", None)
-            if matrix is not None or output in self.provides:
+            if matrix is not None or output in required:
                 check_row_per_node(matrix, f"{output}_", len(labels), method_name)
         probabilities = getattr(self, "probabilities_", None)
         if probabilities is not None:

@@ -1,6 +1,6 @@
 """Checking what a method returns, and numbering its clusters in the standard way."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,13 @@ from graphclust.core.graph import Labels
 from graphclust.errors import TrialError
 
 NOISE = -1
+
+
+class SamplePrediction(NamedTuple):
+    """The clusters that a fit finds in the subgraph among some `nodes`, with a label for each."""
+
+    nodes: Labels
+    labels: NDArray[Any]
 
 
 def as_array(prediction: Any, method_name: str) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from graphclust.core.graph import Graph
+from graphclust.core.predictions import SamplePrediction
 from graphclust.core.training import IterativeClusterer, SeededTraining, Step, Training
 from graphclust.memo import memo, stream_seed
 from graphclust.system.gpu_plan import planned_gpu_bytes
@@ -76,6 +77,10 @@ class Pretrained(Training):
     def predict(self) -> ArrayLike | None:
         """Return the labels of the second phase, or None during pretraining."""
         return None if self._second is None else self._second.predict()
+
+    def predict_sample(self) -> SamplePrediction | None:
+        """Return the same for a sample of the nodes."""
+        return None if self._second is None else self._second.predict_sample()
 
     def results(self) -> Mapping[str, Any]:
         """Return the fitted attributes of the second phase."""

@@ -14,7 +14,7 @@ from graphclust.core.clusterer import Clusterer, Progress
 from graphclust.core.global_generators import seeded
 from graphclust.core.graph import Graph
 from graphclust.core.params import param
-from graphclust.core.predictions import as_array
+from graphclust.core.predictions import SamplePrediction, as_array, renumber_by_size
 from graphclust.errors import TrialError
 from graphclust.memo import stream_seed
 
@@ -73,6 +73,21 @@ class Training(ABC):
     def load(self, state: bytes) -> None:
         """Restore what `save` returned, into a training started with the same arguments."""
 
+    def predict_sample(self) -> SamplePrediction | None:
+        """Return the clusters of a sample of the nodes, for a trial whose `predict` gives None.
+
+        Every fit of one graph must use the same sample, so that a study can compare their scores.
+        Calling it must not change the course of training.
+        """
+        return None
+
+    def predict_without_results(self) -> ArrayLike | None:
+        """Return the last labels of a trial, whose `results` will not be asked for.
+
+        Override this if the last call of `predict` does work that only `results` needs.
+        """
+        return self.predict()
+
     def results(self) -> Mapping[str, Any]:
         """Return the attributes to set on the estimator at the end, such as ``embedding_``."""
         return {}
@@ -124,6 +139,16 @@ class SeededTraining(Training):
         """Return its labels."""
         with self._seeded("predict"):
             return self.inner.predict()
+
+    def predict_sample(self) -> SamplePrediction | None:
+        """Return its labels for a sample."""
+        with self._seeded("predict"):
+            return self.inner.predict_sample()
+
+    def predict_without_results(self) -> ArrayLike | None:
+        """Return its last labels."""
+        with self._seeded("predict"):
+            return self.inner.predict_without_results()
 
     def results(self) -> Mapping[str, Any]:
         """Return its fitted attributes."""
@@ -189,7 +214,7 @@ class IterativeClusterer(Clusterer):
         return SeededTraining(partial(self.start, graph), self.random_state), 0
 
     def _iter_progress(
-        self, graph: Graph, reports: int, checkpoints: Checkpointer | None
+        self, graph: Graph, reports: int, checkpoints: Checkpointer | None, is_trial: bool
     ) -> Iterator[Progress]:
         """Run the training loop, and yield whenever a prediction or a checkpoint is due."""
         training, step = self._start_from(graph, None if checkpoints is None else checkpoints.start)
@@ -211,10 +236,13 @@ class IterativeClusterer(Clusterer):
 
             # The losses are read first, so that a diverged fit is reported as that.
             new_losses = losses.take()
-            prediction = training.predict() if prediction_due else None
+            prediction = sample = None
             if finished:
-                self.__dict__.update(training.results())
-                self.trained_weights_ = dict(training.trained_weights())
+                prediction = self._finish(training, is_trial)
+            elif prediction_due:
+                prediction = training.predict()
+                if prediction is None and is_trial:
+                    sample = self._checked_sample(training)
             labels = None if prediction is None else as_array(prediction, type(self).__name__)
             yield Progress(
                 step=step,
@@ -223,8 +251,26 @@ class IterativeClusterer(Clusterer):
                 labels=labels,
                 checkpoint=checkpoint,
                 epoch=_whole_number(training.share_of_epochs(fraction) * self.epochs),
+                sample=sample,
             )
             reports_made = reports_due
+
+    def _finish(self, training: Training, is_trial: bool) -> ArrayLike | None:
+        """Return the last prediction. Unless the fit is a trial, set the fitted attributes too."""
+        if is_trial:
+            return training.predict_without_results()
+        prediction = training.predict()
+        self.__dict__.update(training.results())
+        self.trained_weights_ = dict(training.trained_weights())
+        return prediction
+
+    def _checked_sample(self, training: Training) -> SamplePrediction | None:
+        """Return any prediction for a sample, with its clusters numbered in the standard way."""
+        sample = training.predict_sample()
+        if sample is None:
+            return None
+        labels, _ = renumber_by_size(sample.labels, len(sample.nodes), type(self).__name__)
+        return SamplePrediction(sample.nodes, labels)
 
 
 def _whole_number(value: float) -> int | None:

@@ -1,11 +1,13 @@
 """Training on sampled subgraphs, where the whole graph would take too much memory."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from graphclust.core.graph import Graph, Labels
 from graphclust.core.params import MAX_NODES, param
+from graphclust.core.predictions import SamplePrediction
 from graphclust.core.subgraphs import random_walk_sample, subgraph
 from graphclust.core.training import IterativeClusterer, Step
 from graphclust.memo import stream_seed
@@ -20,6 +22,8 @@ SAMPLE_NODES = 8192
 MOST_NODES_NEVER_SAMPLED = 2 * SAMPLE_NODES
 # A subgraph has at least this many nodes for each cluster, so that k-means can place every centre.
 NODES_PER_CLUSTER = 8
+# All trials are compared on the sample that this seed gives, whatever their own seeds.
+FIXED_SAMPLE_SEED = 0
 
 # Training uses the whole graph while its estimated memory is within these limits. They are
 # judgements. They do not depend on the memory that happens to be free, so that a result repeats.
@@ -83,7 +87,8 @@ class GraphTraining(TorchTraining):
     """A torch training that works on either the whole graph or a new subgraph in each epoch.
 
     It samples subgraphs if the method is a `Sampling` whose `~Sampling.sample_size` says so. There
-    is then no prediction until the last epoch has ended, when the whole graph is used once.
+    is then no prediction until the last epoch has ended, when the whole graph is used once. Before
+    that, a study's trial calls ``predict`` with one fixed subgraph as the current graph.
 
     Parameters
     ----------
@@ -104,6 +109,8 @@ class GraphTraining(TorchTraining):
         self.graph = graph
         self.nodes: Labels | slice = slice(None)
         self._whole_graph = graph
+        self._fixed_sample_size = max(SAMPLE_NODES, NODES_PER_CLUSTER * (method.n_clusters or 0))
+        self._is_predicting_sample = False
         if isinstance(method, Sampling):
             self._subgraph_size = method.sample_size(graph)
         stream = f"subgraphs of {type(method).__name__}"
@@ -131,14 +138,32 @@ class GraphTraining(TorchTraining):
         Returns
         -------
         bool
-            Whether the current graph is the whole graph, so that every node can be predicted.
+            Whether to predict the current graph: it is the whole, or `predict_sample` has asked.
         """
         is_sampled = self._subgraph_size is not None
         if is_sampled and self.finished and self.graph is not self._whole_graph:
             self.graph = self._whole_graph
             self.nodes = slice(None)
             self.see(self.graph)
-        return self.graph is self._whole_graph
+        return self.graph is self._whole_graph or self._is_predicting_sample
+
+    def predict_sample(self) -> SamplePrediction | None:
+        """Return the clusters of the fixed subgraph, in the course of a training on subgraphs."""
+        if self._subgraph_size is None or self.finished:
+            return None
+        # The next epoch replaces all that `see` builds, but would notice what it has drawn.
+        states = {one: one.get_state() for one in (self.generator, self.init_generator)}
+        nodes, self.graph = self._fixed_sample
+        self.nodes = nodes
+        self._is_predicting_sample = True
+        try:
+            self.see(self.graph)
+            labels = self.predict()
+        finally:
+            self._is_predicting_sample = False
+            for generator, state in states.items():
+                generator.set_state(state)
+        return None if labels is None else SamplePrediction(nodes, np.asarray(labels))
 
     def results(self) -> dict[str, Any]:
         """Return an ``explanation_`` that tells the user if the training was on subgraphs."""
@@ -149,6 +174,13 @@ class GraphTraining(TorchTraining):
             "walks; the prediction is on the whole."
         )
         return {"explanation_": [explanation]}
+
+    @cached_property
+    def _fixed_sample(self) -> tuple[Labels, Graph]:
+        """The nodes of the subgraph on which trials are compared, and that subgraph."""
+        rng = np.random.default_rng(FIXED_SAMPLE_SEED)
+        nodes = random_walk_sample(self._whole_graph, self._fixed_sample_size, rng)
+        return nodes, subgraph(self._whole_graph, nodes)
 
     def _sample_subgraph(self, size: int) -> None:
         """Make this epoch's subgraph the current graph."""

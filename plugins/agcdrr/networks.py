@@ -27,6 +27,8 @@ from graphclust.nn import Pattern, affine, fill_in_bands, glorot, product, tanh
 # each one takes its own pass over the edges.
 VALUES_PER_COLUMN_BAND = 2**25
 VALUES_PER_ROW_BAND = 2**21
+# Propagation fetches a band's rows at random, which is fastest if they fill whole lines of cache.
+VALUES_PER_CACHE_LINE = 16
 
 
 def row_bands(n_rows: int, n_cols: int) -> list[slice]:
@@ -36,7 +38,10 @@ def row_bands(n_rows: int, n_cols: int) -> list[slice]:
 
 def column_bands(n_rows: int, n_cols: int) -> list[slice]:
     """Split the columns of an array of this shape into bands."""
-    return _bands(n_cols, VALUES_PER_COLUMN_BAND // n_rows)
+    band_size = VALUES_PER_COLUMN_BAND // n_rows
+    if band_size > VALUES_PER_CACHE_LINE:
+        band_size -= band_size % VALUES_PER_CACHE_LINE
+    return _bands(n_cols, band_size)
 
 
 def _bands(length: int, band_size: int) -> list[slice]:
@@ -93,11 +98,6 @@ class Encoder(nn.Module):
         return fill_in_bands(bands, len(inputs))
 
 
-def _read_from_units(view: View, units: Tensor, readout: Tensor) -> Tensor:
-    """Return Z W from U and `readout` = W₃ W, propagating the few columns of W."""
-    return view.two_hops(_apply_readout(units, readout))
-
-
 def _read_from_projection(view: View, projected: Tensor, readout: Tensor) -> Tensor:
     """Return Z W from P. Columns propagate independently, so U is never held whole."""
     parts = (
@@ -125,17 +125,15 @@ class ClusteringNetwork(nn.Module):
 
     def memberships(self, view: View, units: Tensor) -> Tensor:
         """Return C = softmax(Z W + b) of Eq. 4, from the view's `hidden_units` U."""
-        return self._softmax(_read_from_units(view, units, self._readout()))
+        return self.memberships_from_readout(view, self.read_out(units))
 
-    def memberships_from_projection(self, view: View, projected: Tensor) -> Tensor:
-        """Return the same C from P, in less memory when gradients are off."""
-        return self._softmax(_read_from_projection(view, projected, self._readout()))
+    def read_out(self, units: Tensor, columns: slice = slice(None)) -> Tensor:
+        """Return U W₃ W, or the term of it that some `columns` of U give."""
+        return _apply_readout(units, self.encoder.third[columns] @ self.head)
 
-    def _readout(self) -> Tensor:
-        return self.encoder.third @ self.head
-
-    def _softmax(self, scores: Tensor) -> Tensor:
-        return (scores + self.bias).softmax(dim=1)
+    def memberships_from_readout(self, view: View, readout: Tensor) -> Tensor:
+        """Return C from U W₃ W, propagating only the few columns of W."""
+        return (view.two_hops(readout) + self.bias).softmax(dim=1)
 
 
 class EdgeLearner(nn.Module):

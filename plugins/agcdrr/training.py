@@ -77,11 +77,11 @@ class MinMaxTraining(GraphTraining):
         """Build X and the clean view Ā. As in the authors' program, Eq. 2 normalises by rows."""
         looped = with_loops(graph)
         self.pattern = Pattern(looped, self.device)
-        weights = torch.tensor(looped.data, dtype=self.weight_dtype, device=self.device)
+        weights = torch.as_tensor(looped.data, dtype=self.weight_dtype, device=self.device)
         self.clean_view = View(self.pattern, self.pattern.row_normalise(weights))
         self.is_loop = self.pattern.rows == self.pattern.cols
         components = self.components[self.nodes]
-        self.inputs = torch.tensor(components, dtype=self.dtype, device=self.device)
+        self.inputs = torch.as_tensor(components, dtype=self.dtype, device=self.device)
         self.clear_caches()
 
     def clear_caches(self) -> None:
@@ -205,11 +205,16 @@ class MinMaxTraining(GraphTraining):
         if not self.turn_to_whole():
             return None
         if self.finished:
-            probabilities = self.results()["probabilities_"]
-        else:
-            probabilities = self.current_probabilities()
-        # After a divergence, argmax would turn a row of NaN into cluster 0 and hide the failure.
-        return np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
+            return _most_probable(self.results()["probabilities_"])
+        return _most_probable(self.current_probabilities())
+
+    @torch.no_grad()
+    def predict_without_results(self) -> NDArray[Any]:
+        """Return the last clusters without the embedding, which takes most of the propagation."""
+        self.turn_to_whole()
+        views = self.both_views()
+        projected = self.network.encoder.project(self.inputs)
+        return _most_probable(self.probabilities_in_bands(views, projected))
 
     def results(self) -> dict[str, Any]:
         """Return the fitted attributes. After the last epoch they are computed only once."""
@@ -224,43 +229,50 @@ class MinMaxTraining(GraphTraining):
     @torch.no_grad()
     def compute_outputs(self) -> dict[str, Any]:
         """Compute the probabilities, the embedding and the edge weights, in little memory."""
-        keep_probability = self.edge_keep_probability()
-        views = (self.clean_view, self.augmented_view(keep_probability))
-        projected = self.network.encoder.project(self.inputs)
-        clean, augmented = (
-            self.network.memberships_from_projection(view, projected) for view in views
-        )
-        # Reusing the name frees the bfloat16 copy of P.
-        projected = projected.to(self.weight_dtype)
-        embedding = self.overwrite_with_embedding(projected, views)
+        views = self.both_views()
+        # On a million nodes P takes 2 GB at the default width, so the embedding overwrites it.
+        array = self.network.encoder.project(self.inputs).to(self.weight_dtype)
+        probabilities = self.probabilities_in_bands(views, array, leave_v=True)
+        last_weight = self.network.encoder.third
+        bands = (product(array[rows], last_weight) for rows in row_bands(*array.shape))
+        embedding = fill_in_bands(bands, len(array), out=array)
 
         edge_weights = self.graph.adjacency.copy()
-        edge_weights.data = keep_probability[~self.is_loop].cpu().numpy()
+        edge_weights.data = self.edge_keep_probability()[~self.is_loop].cpu().numpy()
         return {
-            "probabilities_": ((clean + augmented) / 2).cpu().numpy(),
+            "probabilities_": probabilities,
             "embedding_": embedding.cpu().numpy(),
             "edge_weights_": edge_weights,
         }
 
-    def overwrite_with_embedding(self, array: Tensor, views: tuple[View, View]) -> Tensor:
-        """Turn an `array` that holds P into (Z¹ + Z²) / 2, in place, and return it.
+    def both_views(self) -> tuple[View, View]:
+        """Return the clean view and the augmented one."""
+        return self.clean_view, self.augmented_view(self.edge_keep_probability())
 
-        On a million nodes such an array takes 2 GB at the default width, so there is only one.
-        Propagation treats each column separately, and the last weight treats each row separately.
+    def probabilities_in_bands(
+        self, views: tuple[View, View], projected: Tensor, leave_v: bool = False
+    ) -> NDArray[np.float32]:
+        """Return (C¹ + C²) / 2 from P. With `leave_v`, overwrite P with (V₁ + V₂) / 2.
+
+        Propagation treats each column separately, so U is never held whole.
         """
-        n_nodes, width = array.shape
+        shape = len(views), len(projected), len(self.network.bias)
+        readouts = projected.new_zeros(shape, dtype=self.weight_dtype)
+        for columns in column_bands(*projected.shape):
+            band = projected[:, columns].to(self.dtype).contiguous()
+            units = [hidden_units(view, band) for view in views]
+            for readout, view_units in zip(readouts, units, strict=True):
+                readout += self.network.read_out(view_units, columns)
+            if leave_v:
+                clean, augmented = map(View.two_hops, views, units)
+                projected[:, columns] = clean.to(projected.dtype).add_(augmented).div_(2)
+        clean, augmented = map(self.network.memberships_from_readout, views, readouts)
+        return ((clean + augmented) / 2).cpu().numpy()
 
-        def mean_v(columns: slice) -> Tensor:
-            """Return some columns of (V₁ + V₂) / 2."""
-            projected = array[:, columns].to(self.dtype).contiguous()
-            clean, augmented = (view.two_hops(hidden_units(view, projected)) for view in views)
-            return (clean.to(array.dtype) + augmented) / 2
 
-        def times_last_weight(rows: slice) -> Tensor:
-            return product(array[rows], self.network.encoder.third)
-
-        fill_in_bands(map(mean_v, column_bands(n_nodes, width)), width, dim=1, out=array)
-        return fill_in_bands(map(times_last_weight, row_bands(n_nodes, width)), n_nodes, out=array)
+def _most_probable(probabilities: NDArray[np.float32]) -> NDArray[Any]:
+    """Return each node's cluster. After a divergence it is NaN, where argmax would give 0."""
+    return np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
 
 
 class RandomViewTraining(MinMaxTraining):

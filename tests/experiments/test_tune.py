@@ -379,3 +379,14 @@ def test_a_study_has_a_report(toy, easy, cli):
     page = Path("study.html").read_text(encoding="utf-8")
     for part in ("&lt;1&gt;", "Progress", "<th>ceiling", f"Trial {study.best_trial} won", "sizes"):
         assert part in page
+
+
+def test_workers_share_a_large_graph_unless_a_method_refuses_read_only_arrays(toy):
+    def clusters(graph, labels):
+        return labels.max() + 1
+
+    wide = graphclust.generate(2200, 2, features="gaussian", n_features=1000)
+    options = {"objective": clusters, "seeds": 1, "track": False, "quiet": True}
+    table = graphclust.tune(toy("OnSharedGraph"), wide, **options).table
+    assert table["params.refuses"].tolist() == [False, True]
+    assert table["own_clusters"].tolist() == [1, 2]

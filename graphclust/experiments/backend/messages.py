@@ -35,6 +35,8 @@ class FitRequest:
         ``labels``, each report has its clusters.
     start : Checkpoint or None
         The checkpoint to continue from, if the fit was interrupted.
+    is_trial : bool
+        As for `Clusterer.iter_fit`.
     """
 
     job: int
@@ -42,6 +44,7 @@ class FitRequest:
     seed: int
     extras: tuple[str, ...] = ()
     start: Checkpoint | None = None
+    is_trial: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ from graphclust.experiments.backend.resources import (
     Allocation,
     Machine,
     allocate,
+    beside_shared,
     gpu_problem,
+    shared_bytes,
     this_machine,
 )
 from graphclust.experiments.setup.job import Job
@@ -71,15 +73,23 @@ class Pool:
 
         The other arguments are as for `resources.allocate`.
         """
+        graphs = [dataset.graph for job in jobs for dataset in job.datasets]
         return allocate(
-            self.machines,
+            [beside_shared(machine, graphs) for machine in self.machines],
             gpus=self.gpus,
             uses_gpu=any(job.method.uses_gpu for job in jobs),
-            trial_bytes=max(bytes_needed(self.with_allowed_device(job)) for job in jobs),
+            trial_bytes=max(self._own_bytes(job) for job in jobs),
             trials=trials,
             ended=ended,
             sequential=sequential,
         )
+
+    def _own_bytes(self, job: Job) -> float:
+        """Return the memory that a fit needs for itself. On a GPU that includes its graph."""
+        needed = bytes_needed(self.with_allowed_device(job))
+        if self.has_gpus and job.method.uses_gpu:
+            return needed
+        return needed - sum(shared_bytes(dataset.graph) for dataset in job.datasets)
 
     def check_memory(self, *jobs: Job) -> None:
         """Raise InputError if one of `jobs` is too large for the machines' memory."""

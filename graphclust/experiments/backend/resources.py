@@ -1,9 +1,10 @@
 """How many trials run at once, and what each is given."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from graphclust.core.graph import Graph
 from graphclust.errors import InputError, counted
 from graphclust.system.gpus import find_gpus
 from graphclust.system.limits import GB, usable_cores, usable_memory
@@ -11,6 +12,9 @@ from graphclust.system.limits import GB, usable_cores, usable_memory
 # A rough allowance for what a worker holds before it has done any work: its libraries, and on a
 # GPU the CUDA context.
 WORKER_BYTES = 0.6 * GB
+# Workers share a graph of at least this size. A smaller one is not worth it, since numba compiles
+# its functions a second time for read-only arrays. The size is a judgement.
+MIN_SHARED_BYTES = 8 * 2**20
 # Trials may fill this share of the memory. The margin is a judgement: their needs are estimates,
 # and the driver and Ray take some memory too.
 USABLE_MEMORY_SHARE = 0.8
@@ -98,6 +102,18 @@ def this_machine(look_for_gpus: bool) -> Machine:
         gpu_indices=tuple(found.usable),
         gpu_problem=found.problem,
     )
+
+
+def shared_bytes(graph: Graph) -> int:
+    """Return the size of the one copy of `graph` that a machine's workers share, or else 0."""
+    adjacency = graph.adjacency
+    size = graph.feature_bytes + int(adjacency.data.nbytes + adjacency.indices.nbytes)
+    return size if size >= MIN_SHARED_BYTES else 0
+
+
+def beside_shared(machine: Machine, graphs: Iterable[Graph]) -> Machine:
+    """Return `machine` with the memory that is left beside its shared copies of `graphs`."""
+    return replace(machine, ram_bytes=machine.ram_bytes - sum(map(shared_bytes, set(graphs))))
 
 
 def gpu_problem(machines: Sequence[Machine]) -> str:

@@ -7,11 +7,12 @@ worker needs neither a shared disk nor the MLflow store, and a checkpoint outliv
 
 import copy
 import os
+import re
 import socket
 import sys
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -27,6 +28,7 @@ from graphclust.core.clusterer import Clusterer
 from graphclust.data import Dataset
 from graphclust.experiments.backend.gpu_faults import find_gpu_fault, release_gpu_memory
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
+from graphclust.experiments.backend.resources import shared_bytes
 from graphclust.experiments.fit.peak_memory import PeakMemory
 from graphclust.experiments.fit.runner import FitReport, TrialRunner
 from graphclust.experiments.fit.side_by_side import side_by_side
@@ -41,6 +43,8 @@ UPDATE_INTERVAL_SECONDS = 0.25
 SAMPLE_NODES = 2000
 # Enough of Ray's hexadecimal node id to tell the nodes of a cluster apart.
 NODE_ID_CHARACTERS = 8
+# How NumPy, Cython, SciPy and numba word their refusals of a read-only array.
+READ_ONLY_MESSAGE = re.compile(r"read-?only|not writ(e)?able")
 # The variables from which OpenMP, the BLAS libraries, Rust's Rayon and joblib size their pools.
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -67,6 +71,7 @@ class Worker(tune.Trainable):
         self._threads = threads
         self._gpu_bytes = gpu_bytes
         self._runners: dict[tuple[Dataset, int], TrialRunner] = {}
+        self._shares_graphs = True
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -91,7 +96,18 @@ class Worker(tune.Trainable):
         return {"update": update}
 
     def _fit(self, request: FitRequest) -> Iterator[FitUpdate]:
-        """Run one fit, yielding its updates. An exception ends it with a traceback in the last."""
+        """Run one fit, and run it again on a copy of the graph if it refuses the shared one."""
+        last_update = yield from self._attempt(request)
+        if self._shares_graphs and READ_ONLY_MESSAGE.search(last_update.trace or ""):
+            self._shares_graphs = False
+            self._runners.clear()
+            last_update = yield from self._attempt(request)
+        yield last_update
+        # Tune asks for more only after a fault of the GPU, and never reuses a worker that raises.
+        raise RuntimeError("This worker's GPU has failed.")
+
+    def _attempt(self, request: FitRequest) -> Generator[FitUpdate, None, FitUpdate]:
+        """Yield a fit's updates, and return the last, which has the traceback of any exception."""
         unsent: list[FitReport] = []
         try:
             job = self._jobs[request.job]
@@ -109,15 +125,12 @@ class Worker(tune.Trainable):
                         last_sent = time.monotonic()
                 costs = {} if peak_memory is None else self._costs(estimator, peak_memory)
             last_update = FitUpdate(unsent, measures=costs)
-            last_update = _add_extras(last_update, request.extras, estimator, job.dataset)
+            return _add_extras(last_update, request.extras, estimator, job.dataset)
         except Exception as error:
             # A final report would make the fit look finished.
             progress = [report for report in unsent if not report.final]
             trace = traceback.format_exc()
-            last_update = FitUpdate(progress, trace=trace, gpu_fault=find_gpu_fault(error))
-        yield last_update
-        # Tune asks for more only after a fault of the GPU, and never reuses a worker that raises.
-        raise RuntimeError("This worker's GPU has failed.")
+            return FitUpdate(progress, trace=trace, gpu_fault=find_gpu_fault(error))
 
     def _start(self, job: Job, request: FitRequest) -> tuple[Clusterer, Iterator[FitReport]]:
         """Return the estimator for the job's first dataset, and the reports of the whole fit."""
@@ -127,7 +140,9 @@ class Worker(tune.Trainable):
         parts = job.parts()
         estimators = [part.estimator(request.seed) for part in parts]
         fits = [
-            self._runner_for(part).reports(estimator, job.objectives, checkpoints, with_labels)
+            self._runner_for(part).reports(
+                estimator, job.objectives, checkpoints, with_labels, request.is_trial
+            )
             for part, estimator in zip(parts, estimators, strict=True)
         ]
         return estimators[0], side_by_side(fits) if job.on_other_data else fits[0]
@@ -136,8 +151,11 @@ class Worker(tune.Trainable):
         """Return the runner for the job's dataset and version of the score, made on first use."""
         key = (job.dataset, job.score_version)
         if key not in self._runners:
-            # Arrays in Ray's object store are read-only, which compiled code may refuse.
-            self._runners[key] = TrialRunner(copy.deepcopy(job.dataset), job.score_version)
+            # The arrays arrive as read-only views of Ray's object store.
+            dataset = job.dataset
+            if not (self._shares_graphs and shared_bytes(dataset.graph)):
+                dataset = copy.deepcopy(dataset)
+            self._runners[key] = TrialRunner(dataset, job.score_version)
         return self._runners[key]
 
     def _location_tags(self) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from graphclust.core.checkpoints import Checkpoint, Checkpointer
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.graph import Labels
+from graphclust.core.predictions import SamplePrediction
+from graphclust.core.subgraphs import subgraph
 from graphclust.data import Dataset
 from graphclust.metrics import SCORE_VERSION, Assessment, Scorer, label_scores
 from graphclust.metrics.score_v2 import ScorerV2
@@ -19,6 +21,9 @@ REPORTS_PER_FIT = 20
 
 # A study carries on under the version of the score that it began with.
 SCORERS: dict[int, type[Scorer | ScorerV2]] = {2: ScorerV2, SCORE_VERSION: Scorer}
+
+# A score that was measured on a sample is shown and logged under a name that begins with this.
+SAMPLE_PREFIX = "sample_"
 
 _SCORES_IN_PROGRESS_LINE = ("score", "acc", "nmi")
 
@@ -49,6 +54,9 @@ class FitReport:
         The value of ``epochs`` with which a fit would end here, if there is one.
     labels : ndarray or None
         The current clusters, if there are any and they were asked for.
+    sample_scores : dict
+        The label-free scores of the clusters in one fixed subgraph, from a trial that trains on
+        subgraphs. They compare with each other, but not with `scores`.
     """
 
     step: int
@@ -62,6 +70,7 @@ class FitReport:
     epoch: int | None = None
     # Tune formats every result for its debug log, and printing an array is slow.
     labels: Labels | None = field(default=None, repr=False)
+    sample_scores: dict[str, float] = field(default_factory=dict)
 
     @property
     def final(self) -> bool:
@@ -78,7 +87,8 @@ class FitReport:
         """Log the losses and scores to an MLflow run, and the time too if the fit has ended."""
         for step, losses in self.losses.items():
             run.log({f"loss/{name}": value for name, value in losses.items()}, step)
-        run.log(self.scores, self.step)
+        on_sample = {SAMPLE_PREFIX + name: value for name, value in self.sample_scores.items()}
+        run.log(self.scores | on_sample, self.step)
         if self.final:
             run.log({"fit_seconds": self.fit_seconds})
             run.tag({"reused_stages": ", ".join(self.reused_stages) or "none"})
@@ -95,6 +105,7 @@ class TrialRunner:
     def __init__(self, dataset: Dataset, score_version: int = SCORE_VERSION) -> None:
         self._dataset = dataset
         self._scorer = SCORERS[score_version](dataset.graph)
+        self._sample_scorers: dict[bytes, Scorer | ScorerV2] = {}
 
     def reports(
         self,
@@ -102,12 +113,13 @@ class TrialRunner:
         objectives: Sequence[Objective] = (),
         checkpoints: Checkpointer | None = None,
         with_labels: bool = False,
+        is_trial: bool = False,
     ) -> Iterator[FitReport]:
         """Fit `estimator`, yielding about `REPORTS_PER_FIT` reports if it is iterative, or one.
 
         The clock is stopped while a report is scored and while the caller handles it. A fit that
         resumes from a checkpoint counts the time that it took to get there. The scores include
-        those of `objectives`.
+        those of `objectives`. `is_trial` is as for `Clusterer.iter_fit`.
         """
         fit_seconds = 0.0
         if checkpoints is not None and checkpoints.start is not None:
@@ -115,7 +127,8 @@ class TrialRunner:
 
         requested_k = None if estimator.finds_k else estimator.n_clusters
         clock_start = time.perf_counter()
-        for progress in estimator.iter_fit(self._dataset.graph, REPORTS_PER_FIT, checkpoints):
+        graph = self._dataset.graph
+        for progress in estimator.iter_fit(graph, REPORTS_PER_FIT, checkpoints, is_trial=is_trial):
             fit_seconds += time.perf_counter() - clock_start
             checkpoint = progress.checkpoint
             if checkpoint is not None:
@@ -135,6 +148,7 @@ class TrialRunner:
                 assessment=assessment if progress.fraction >= 1 else None,
                 epoch=progress.epoch,
                 labels=progress.labels if with_labels else None,
+                sample_scores=self._score_sample(progress.sample, requested_k),
             )
             clock_start = time.perf_counter()
 
@@ -153,6 +167,16 @@ class TrialRunner:
         if self._dataset.labels is not None:
             scores |= label_scores(self._dataset.labels, clusters)
         return scores, assessment
+
+    def _score_sample(self, sample: SamplePrediction | None, k: int | None) -> dict[str, float]:
+        """Return the label-free scores of a sample's clusters, on the subgraph among its nodes."""
+        if sample is None:
+            return {}
+        key = sample.nodes.tobytes()
+        if key not in self._sample_scorers:
+            graph = subgraph(self._dataset.graph, sample.nodes)
+            self._sample_scorers[key] = type(self._scorer)(graph)
+        return self._sample_scorers[key](sample.labels, k)
 
     def _measure(
         self, objectives: Sequence[Objective], clusters: Labels, seconds: float

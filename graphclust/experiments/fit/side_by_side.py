@@ -27,16 +27,21 @@ def side_by_side(fits: Sequence[Iterator[FitReport]]) -> Iterator[FitReport]:
 
 def _combine(reports: Sequence[FitReport]) -> FitReport:
     """Return the mean of the scores that all the reports have, and their clusters end to end."""
-    names = [name for name in reports[0].scores if all(name in one.scores for one in reports)]
     labels = [report.labels for report in reports if report.labels is not None]
     epochs = {report.epoch for report in reports}
     return FitReport(
         step=sum(report.step for report in reports),
         fraction=min(report.fraction for report in reports),
         losses={},
-        scores={name: statistics.fmean(one.scores[name] for one in reports) for name in names},
+        scores=_means([report.scores for report in reports]),
         fit_seconds=sum(report.fit_seconds for report in reports),
         reused_stages=sorted({stage for report in reports for stage in report.reused_stages}),
         epoch=epochs.pop() if len(epochs) == 1 else None,
         labels=np.concatenate(labels) if len(labels) == len(reports) else None,
+        sample_scores=_means([report.sample_scores for report in reports]),
     )
+
+
+def _means(scores: Sequence[dict[str, float]]) -> dict[str, float]:
+    names = [name for name in scores[0] if all(name in one for one in scores)]
+    return {name: statistics.fmean(one[name] for one in scores) for name in names}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from graphclust.experiments.fit.runner import SAMPLE_PREFIX
 from graphclust.experiments.results.account import today
 from graphclust.experiments.results.consensus import Consensus
 from graphclust.experiments.results.gain import Comparison
@@ -280,7 +281,7 @@ def _report_columns(
     columns = ["trial", "state"]
     if len({trial["method"] for trial in trials}) > 1:
         columns.append("method")
-    columns += [*objectives, "pareto", "epoch"]
+    columns += [*objectives, SAMPLE_PREFIX + objectives[0], "pareto", "epoch"]
     columns += [column for column in table if column.startswith("params.")]
     columns += ["seed", "nmi", "fit_seconds", "error"]
     return [name for name in dict.fromkeys(columns) if any(name in trial for trial in trials)]

@@ -36,7 +36,8 @@ def parameter_importance(study: Study) -> dict[str, float]:
 
 def _is_usable(trial: Trial, space: Mapping[str, Range]) -> bool:
     """Return whether a trial has a result and lies within `space`, which a default may not."""
-    if trial.state not in ("finished", "pruned"):
+    # A trial that was pruned by its scores on a sample has no value to set beside the others'.
+    if trial.state not in ("finished", "pruned") or not trial.curve:
         return False
     return all(value in space[name] for name, value in trial.params.items())
 

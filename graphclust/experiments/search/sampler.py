@@ -126,12 +126,16 @@ class Sampler:
         self._cover(trial.job, trial.params)
 
     def report(self, trial: Trial) -> None:
-        """Record the value that a running trial has reached. Optuna takes one objective's only."""
+        """Record the value that a running trial has reached, on its sample if it has no other.
+
+        Optuna takes one objective's only.
+        """
         step = round(FULL_PROGRESS * trial.fraction)
         # A trial that restarts from a checkpoint comes to some steps again.
         is_new = step not in self._frozen(trial.number).intermediate_values
         if is_new and len(self._spec.objectives) == 1:
-            self._open_trials[trial.number].report(self._values(trial)[0], step)
+            value = trial.value if trial.curve else trial.sample_value
+            self._open_trials[trial.number].report(self._spec.objective.signed(value), step)
 
     def should_prune(self, trial: Trial) -> bool:
         """Return the verdict of Optuna's pruner on a running trial."""
@@ -151,7 +155,8 @@ class Sampler:
         """Return Optuna's record of `trial` as it stands."""
         frozen = copy(self._frozen(trial.number))
         frozen.state = OPTUNA_STATES[trial.state]
-        frozen.values = self._values(trial) if trial.state in ("finished", "pruned") else None
+        has_values = trial.state in ("finished", "pruned") and trial.counted_scores
+        frozen.values = self._values(trial) if has_values else None
         if frozen.state.is_finished():
             frozen.datetime_complete = datetime.now()
         return frozen

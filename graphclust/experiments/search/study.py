@@ -12,8 +12,8 @@ from graphclust.core.checkpoints import Checkpoint
 from graphclust.errors import TrialError
 from graphclust.experiments.backend.messages import FitRequest, FitUpdate
 from graphclust.experiments.fit.interrupts import uninterrupted
-from graphclust.experiments.fit.runner import FitReport
-from graphclust.experiments.search.pruning import should_prune
+from graphclust.experiments.fit.runner import SAMPLE_PREFIX, FitReport
+from graphclust.experiments.search.pruning import N_LEADERS, should_prune
 from graphclust.experiments.search.race import ANCHOR_SEEDS, Race
 from graphclust.experiments.search.ranking import Leaderboard, pareto_front
 from graphclust.experiments.search.sampler import Sampler
@@ -34,6 +34,9 @@ EXPLORATION_SHARE = 0.75
 MIN_EXPLORATION_TRIALS = 20
 # The clusters of this many best trials are kept for the consensus.
 N_VOTERS = 10
+
+# What is decided of a trial, as the arguments of `Sampler.ask`: its job, and some parameters.
+type Request = tuple[int | None, dict[str, Any]]
 
 
 class Study:
@@ -93,9 +96,7 @@ class Study:
         self.leaderboard.update_ranking()
 
         n_beyond_defaults = len(saved) - (len(spec.jobs) - len(self.untried_jobs))
-        self._queue: deque[tuple[int | None, dict[str, Any]]] = deque(
-            spec.first_settings[n_beyond_defaults:]
-        )
+        self._queue: deque[Request] = deque(spec.first_settings[n_beyond_defaults:])
         self._queue.extend(self._sampler.given_by(params) for params in queued)
 
     @property
@@ -151,7 +152,9 @@ class Study:
         if checkpoint is None:
             # The trial starts from the beginning, so no epoch of an earlier attempt counts.
             trial.epoch = None
-        return FitRequest(trial.job, trial.params, trial.seed, ("labels",), start=checkpoint)
+        return FitRequest(
+            trial.job, trial.params, trial.seed, ("labels",), checkpoint, is_trial=True
+        )
 
     @uninterrupted()
     def tell(self, key: str, update: FitUpdate) -> bool:
@@ -212,6 +215,7 @@ class Study:
             **{f"params.{name}": value for name, value in trial.params.items()},
             "epoch": trial.epoch,
             **trial.counted_scores,
+            **self._sample_column(trial),
             "fraction": trial.fraction,
             "fit_seconds": trial.fit_seconds,
             "used_labels": self.spec.used_labels,
@@ -219,38 +223,72 @@ class Study:
             "run_id": trial.run.id,
         }
 
+    def _sample_column(self, trial: Trial) -> dict[str, float]:
+        if not trial.sample_curve:
+            return {}
+        objective = self.spec.objective
+        return {SAMPLE_PREFIX + objective.name: objective.signed(trial.sample_value)}
+
     def _new_trial(self) -> Trial:
         """Choose the next setting, and give it the first seed that it has not had."""
         job, params = self._sampler.ask(*self._next_request())
         earlier_trials = self.leaderboard.count_trials(make_setting(job, params))
         return Trial(len(self.trials), job, params, seed=self.spec.seed + earlier_trials)
 
-    def _next_request(self) -> tuple[int | None, dict[str, Any]]:
-        """Return what is decided of the next trial, as the arguments of `Sampler.ask`."""
+    def _next_request(self) -> Request:
+        """Return the first request that applies. Without any, the sampler chooses everything."""
+        return (
+            self._untried_default()
+            or self._queued_setting()
+            or self._anchor_on_another_seed()
+            or self._leader_on_another_seed()
+            or self._turn_in_race()
+            or (None, {})
+        )
+
+    def _default_of(self, job: int) -> Request:
+        return job, self.spec.default_params(job)
+
+    def _untried_default(self) -> Request | None:
+        """Return the next method's default setting, unless a race has no time for it."""
         untried = self.untried_jobs
-        if untried and (
-            not self._race or self._race.has_time_for(untried[0], self._seconds_used())
-        ):
-            return untried[0], self.spec.default_params(untried[0])
+        if not untried:
+            return None
+        if self._race is not None and not self._race.has_time_for(untried[0], self._seconds_used()):
+            return None
+        return self._default_of(untried[0])
+
+    def _queued_setting(self) -> Request | None:
+        """Take the next setting from a warm start, or from those that the user has queued."""
         while self._queue:
             job, params = self._queue.popleft()
             # A method's first trial must be its default, for which there was no time.
-            if job not in untried:
+            if job not in self.untried_jobs:
                 return job, params
+        return None
+
+    def _anchor_on_another_seed(self) -> Request | None:
         anchor = self.spec.anchor_job
-        if anchor is not None and sum(trial.job == anchor for trial in self.trials) < ANCHOR_SEEDS:
-            return anchor, self.spec.default_params(anchor)
-        if self._is_time_to_repeat():
-            earlier = self.leaderboard.next_to_repeat()
-            return earlier.job, earlier.params
+        if anchor is None or sum(trial.job == anchor for trial in self.trials) >= ANCHOR_SEEDS:
+            return None
+        return self._default_of(anchor)
+
+    def _leader_on_another_seed(self) -> Request | None:
+        if not self._is_time_to_repeat():
+            return None
+        earlier = self.leaderboard.next_to_repeat()
+        return earlier.job, earlier.params
+
+    def _turn_in_race(self) -> Request | None:
+        """Return the method whose turn it is, or else a default that was passed over."""
+        untried = self.untried_jobs
+        # Once every default has run, the user's own sampler chooses the methods too.
         if self._race is None or not (untried or isinstance(self.spec.sampler, str)):
-            return None, {}
+            return None
         job = self._race.next_job(self.fraction_done, self._sampler.coverage.is_open)
         if job is not None:
             return job, {}
-        if untried:
-            return untried[0], self.spec.default_params(untried[0])
-        return None, {}
+        return self._default_of(untried[0]) if untried else None
 
     def _add(self, trial: Trial) -> None:
         """Add `trial` to the study, and open its MLflow run."""
@@ -265,7 +303,8 @@ class Study:
         may_stop = self.spec.may_stop_at(trial.job, report.epoch)
         trial.add_report(report, self.spec.objective, may_stop)
         # A method that does not train in steps has no curve to record.
-        if report.scores and report.step > 0:
+        is_scored = report.scores or (report.sample_scores and trial.sample_curve)
+        if is_scored and report.step > 0:
             self._sampler.report(trial)
         if report.checkpoint:
             self._save(trial, report.checkpoint)
@@ -338,17 +377,24 @@ class Study:
         is_default = trial is self.leaderboard.default_of(trial.job)
         is_repeat = trial.seed != self.spec.seed
         # A default is what the rest must beat, and the ranking compares the means of repeats.
-        if is_default or is_repeat or not trial.curve or self.spec.pruner == "none":
+        if is_default or is_repeat or self.spec.pruner == "none":
             return False
         if self.spec.pruner != "default":
-            return self._sampler.should_prune(trial)
+            return self._suits_optuna_pruner(trial) and self._sampler.should_prune(trial)
         # Methods learn at different paces, so a curve is compared only with its own method's.
-        finished = [
-            other.curve
-            for other in self.trials
-            if other.state == "finished" and other.job == trial.job
-        ]
-        return should_prune(trial.curve, finished)
+        finished = [one for one in self.trials if one.state == "finished" and one.job == trial.job]
+        if trial.curve:
+            return should_prune(trial.curve, [one.curve for one in finished])
+        # The trials to beat are those that did best on the whole graph, and not on the sample.
+        sampled = [one for one in finished if one.sample_curve]
+        leaders = sorted(sampled, key=lambda one: one.value, reverse=True)[:N_LEADERS]
+        return should_prune(trial.sample_curve, [one.sample_curve for one in leaders])
+
+    def _suits_optuna_pruner(self, trial: Trial) -> bool:
+        """Return whether `trial` has a value that compares with all others' at the same step."""
+        if trial.curve:
+            return True
+        return bool(trial.sample_curve) and not any(len(one.curve) > 1 for one in self.trials)
 
     def _is_time_to_repeat(self) -> bool:
         """Return whether the study has explored enough, and should repeat its best settings."""

@@ -7,6 +7,7 @@ from typing import Any
 from graphclust.core.graph import Labels
 from graphclust.experiments.backend.messages import error_message
 from graphclust.experiments.fit.runner import FitReport
+from graphclust.experiments.search.pruning import Curve
 from graphclust.objectives import Objective
 from graphclust.tracking.runs import Run, State
 
@@ -51,6 +52,8 @@ class Trial:
         The scores that the trial is judged by.
     curve : list of tuple
         At each report that had scores, the fraction done and the value that counted then.
+    sample_curve : list of tuple
+        The same for a fit on subgraphs, by its scores on a sample. These serve only for pruning.
     trace : str
         The traceback, if the trial failed.
     study_seconds : float
@@ -73,6 +76,7 @@ class Trial:
     epoch: int | None = None
     counted_scores: dict[str, float] = field(default_factory=dict)
     curve: list[tuple[float, float]] = field(default_factory=list)
+    sample_curve: list[tuple[float, float]] = field(default_factory=list)
     trace: str = ""
     study_seconds: float = 0.0
     labels: Labels | None = field(default=None, repr=False)
@@ -82,6 +86,12 @@ class Trial:
     def value(self) -> float:
         """The first objective's value that counts, signed so that higher is better."""
         _, value = self.curve[-1]
+        return value
+
+    @property
+    def sample_value(self) -> float:
+        """The same on the sample, at the last report that had one."""
+        _, value = self.sample_curve[-1]
         return value
 
     @property
@@ -108,6 +118,9 @@ class Trial:
         self.step = report.step
         self.fraction = report.fraction
         self.fit_seconds = report.fit_seconds
+        if objective.function is None and objective.name in report.sample_scores:
+            value = objective.signed_value(report.sample_scores)
+            self.sample_curve = _extended(self.sample_curve, report.fraction, value)
         if not report.scores:
             return
         self.scores = report.scores
@@ -118,10 +131,14 @@ class Trial:
             self.epoch = report.epoch if may_stop and not report.final else None
             self.counted_scores = report.scores
             self.labels = report.labels
-        # A trial that restarts from a checkpoint goes over the end of its curve again.
-        self.curve = [point for point in self.curve if point[0] < report.fraction]
-        self.curve.append((report.fraction, objective.signed_value(self.counted_scores)))
+        value = objective.signed_value(self.counted_scores)
+        self.curve = _extended(self.curve, report.fraction, value)
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields to store, which are keyword arguments that rebuild the trial."""
         return {name: value for name, value in vars(self).items() if name not in ("labels", "run")}
+
+
+def _extended(curve: Curve, fraction: float, value: float) -> list[tuple[float, float]]:
+    """Add a point. A trial that restarts from a checkpoint goes over the end of its curve again."""
+    return [*(point for point in curve if point[0] < fraction), (fraction, value)]

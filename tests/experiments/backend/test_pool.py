@@ -9,7 +9,7 @@ import ray
 import graphclust
 from graphclust import InputError
 from graphclust.experiments.backend import cluster, scaling
-from graphclust.experiments.backend.pool import open_pool
+from graphclust.experiments.backend.pool import Pool, open_pool
 from graphclust.experiments.backend.resources import Machine
 from graphclust.experiments.setup.job import make_job
 from graphclust.system.limits import GB
@@ -166,3 +166,11 @@ def test_a_cluster_that_does_not_grow_is_refused(made_up, job, monkeypatch):
     refused = pytest.raises(InputError, match="Asked for 4 GPUs, but there are 2")
     with refused, open_pool([job], HEAD, gpus=4, timeout=None):
         pytest.fail("The study would have begun.")
+
+
+def test_the_graph_is_counted_once_among_workers(easy, monkeypatch):
+    monkeypatch.setattr(graphclust.Graph, "feature_bytes", 10 * GB)
+    monkeypatch.setattr(graphclust.get_method("kmeans"), "peak_memory", lambda *_: GB)
+    job = make_job("kmeans", graphclust.get_method("kmeans"), easy, k=3)
+    pool = Pool([Machine(cpus=8, ram_bytes=17 * GB)], gpus=None, timeout=None, remote=False)
+    assert pool.allocate([job, job], trials=100).concurrency == 3

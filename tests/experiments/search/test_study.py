@@ -4,6 +4,7 @@ Each study searches the toy method's ``ceiling`` from 0 to 1. Its default is 0.5
 """
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -213,6 +214,7 @@ def test_a_trials_record_has_the_keys_of_format_version_2(search):
         "epoch": None,
         "counted_scores": {"score": 0.5},
         "curve": [[1.0, 0.5]],
+        "sample_curve": [],
         "trace": "",
     }
 
@@ -243,3 +245,32 @@ def test_optuna_is_silent_and_keeps_the_host_programs_log_level(search, caplog, 
     assert parameter_importance(search(peaked, trials=12)) == {"ceiling": 1.0}
     assert not caplog.records
     assert logger.level == logging.INFO
+
+
+def on_sample(score, epoch):
+    return FitUpdate(
+        [replace(report(0, epoch), scores={}, labels=None, sample_scores={"score": score})]
+    )
+
+
+@pytest.mark.parametrize("pruner", ["default", optuna.pruners.MedianPruner(n_startup_trials=2)])
+def test_a_trial_on_subgraphs_is_pruned_by_its_sample_and_never_judged_by_it(
+    make_spec, make_study, pruner
+):
+    spec = make_spec(trials=5, pruner=pruner)
+    with StudyFolder.create("sampled") as store:
+        study = make_study(spec, store)
+        # The sample's scores are all far below those of the whole graph.
+        for score in (0.10, 0.11, 0.01, 0.12, 0.13):
+            assert study.ask("key").is_trial
+            if not any(study.tell("key", on_sample(score, epoch)) for epoch in range(2, 40, 2)):
+                study.tell("key", finished_with(0.5 + score))
+    with StudyFolder("sampled") as store:
+        resumed = make_study(spec, store)
+
+    table = resumed.table()
+    assert table["state"].tolist() == ["finished", "finished", "pruned", "finished", "finished"]
+    assert table["sample_score"].tolist() == [0.10, 0.11, 0.01, 0.12, 0.13]
+    assert table["score"].tolist() == pytest.approx([0.6, 0.61, np.nan, 0.62, 0.63], nan_ok=True)
+    assert [voter.number for voter in resumed.voters] == [4, 3, 1, 0]
+    assert parameter_importance(resumed) == {"ceiling": 1}
