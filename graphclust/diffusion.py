@@ -56,7 +56,7 @@ def pagerank(graph: Graph, restart: float, keep: int) -> sp.csr_array:
     nodes, values = _push(
         adjacency.indptr, adjacency.indices, adjacency.data, degrees, restart, keep
     )
-    row_starts = keep * np.arange(n + 1)
+    row_starts = keep * np.arange(n + 1, dtype=sp.get_index_dtype(maxval=n * keep))
     largest = sp.csr_array((values.ravel(), nodes.ravel(), row_starts), shape=(n, n))
     # A row with fewer than `keep` entries is padded with zeros, which all sit in column 0.
     largest.sum_duplicates()

@@ -7,7 +7,8 @@ neighbourhood, and Â = D^(−1/2) (A + I) D^(−1/2) is the operator of a graph
 Importing this module does not import torch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,16 +125,17 @@ def spread(operator: sp.csr_array, signal: NDArray[Any]) -> NDArray[Any]:
     ).numpy()
 
 
-def polynomial(
-    operator: sp.csr_array, weights: Sequence[float], signal: NDArray[Any]
-) -> NDArray[Any]:
+def polynomial[Signal: (NDArray[Any], "Tensor")](
+    operator: sp.csr_array | Callable[[Signal], Signal], weights: Sequence[float], signal: Signal
+) -> Signal:
     """Return Σₜ weights[t] · operatorᵗ · signal.
 
     It uses Horner's rule, so no power of the operator is formed.
 
     Parameters
     ----------
-    operator : scipy.sparse.csr_array of shape (n_nodes, n_nodes)
+    operator : scipy.sparse.csr_array of shape (n_nodes, n_nodes), or callable
+        A function returns the product with a signal as a new array, and may work on tensors.
     weights : sequence of float
         The coefficient of each power, starting with the power 0.
     signal : ndarray of shape (n_nodes, width)
@@ -148,9 +150,10 @@ def polynomial(
     >>> polynomial(swap, [1.0, 0.5], np.array([[2.0], [4.0]])).tolist()
     [[4.0], [5.0]]
     """
-    total: NDArray[Any] = weights[-1] * signal
+    multiply: Callable[..., Any] = operator if callable(operator) else partial(spread, operator)
+    total: Signal = weights[-1] * signal
     for weight in reversed(weights[:-1]):
-        total = spread(operator, total)
+        total = multiply(total)
         total += weight * signal
     return total
 
@@ -205,7 +208,7 @@ def csr_product(
 
 
 def _as_tensor(array: NDArray[Any]) -> "Tensor":
-    """Share the array's memory with torch, copying it only if it is strided or read-only."""
+    """Share the array's memory with torch, even if it is read-only. A strided one is copied."""
     import torch
 
-    return torch.from_numpy(np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"]))
+    return torch.from_dlpack(np.ascontiguousarray(array))

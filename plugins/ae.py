@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from sklearn.utils import gen_batches
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -13,14 +12,10 @@ from graphclust.nn import (
     EmbeddingTraining,
     NeuralClusterer,
     Sampling,
+    by_rows,
     dropout,
-    fill_in_bands,
     squared_error,
 )
-
-# All nodes are encoded in bands of this many, so that sparse features are never made dense at
-# once. It is a judgement between memory and the efficiency of large products.
-BAND_NODES = 2048
 
 # On a larger graph, each epoch trains on a sample. Mini-batches bound the memory at any size, so
 # this limit is a judgement about time.
@@ -29,9 +24,10 @@ MOST_UNSAMPLED_NODES = 50_000
 # One batch may hold the whole of the largest graph that can be read.
 MAX_BATCH_NODES = 200_000_000
 
-# Rough allowances for the memory estimate. A weight comes with its gradient and Adam's state.
+# Rough allowances for the memory estimate. A weight comes with its gradient and Adam's state,
+# and a unit with its activations for a band of nodes.
 BYTES_PER_WEIGHT = 30
-BYTES_PER_ACTIVATION = 7.5
+BYTES_PER_UNIT = 15_360
 BYTES_PER_CODE_VALUE = 40
 
 
@@ -85,9 +81,9 @@ class AE(NeuralClusterer, Sampling):
         n_units = graph.n_features + self.width + 4 * self.width
         # The decoder is as large as the encoder.
         n_weights = 2 * self.width * n_units
-        return int(
+        return (
             BYTES_PER_WEIGHT * n_weights
-            + BYTES_PER_ACTIVATION * BAND_NODES * n_units
+            + BYTES_PER_UNIT * n_units
             + BYTES_PER_CODE_VALUE * self.code_size * graph.n_nodes
         )
 
@@ -105,12 +101,11 @@ class CodeTraining(EmbeddingTraining):
 
     def embed(self) -> Tensor:
         """Return every node's code, in the form in which it is clustered."""
-        n_nodes = self.graph.n_nodes
-        bands = (
-            self.autoencoder.encoder(self.feature_rows(nodes).to(self.dtype)).float()
-            for nodes in gen_batches(n_nodes, BAND_NODES)
-        )
-        return self.for_clustering(fill_in_bands(bands, n_nodes))
+
+        def encode(rows: slice) -> Tensor:
+            return self.autoencoder.encoder.forward(self.feature_rows(rows).to(self.dtype))
+
+        return self.for_clustering(by_rows(encode, self.graph.n_nodes))
 
     def for_clustering(self, codes: Tensor) -> Tensor:
         """Return the codes in float32, and scaled to unit length if ``unit_codes`` is set.

@@ -19,13 +19,14 @@ from graphclust.nn import (
     Adam,
     EmbeddingTraining,
     Pattern,
+    by_rows,
     divergence,
     glorot,
     link_loss,
     product,
     sharpened,
 )
-from graphclust.propagation import row_normalised, with_loops
+from graphclust.propagation import with_loops
 
 from .gae import LinkClusterer
 
@@ -33,9 +34,9 @@ from .gae import LinkClusterer
 GLOROT_GAIN = 1.414
 ATTENTION_SLOPE = 0.2
 
-# `proximity` squares a band of rows that has about this many two-step paths. It is a judgement
-# between memory and the overhead of many small products.
-PATHS_PER_BAND = 2**24
+# `proximity` compares the neighbours of a band of links whose ends have about this many in all. It
+# is a judgement between the size of a cache and the overhead of many small products.
+PATHS_PER_BAND = 2**20
 
 
 class AttentionAutoencoder(LinkClusterer):
@@ -88,24 +89,25 @@ def proximity(looped: sp.csr_array) -> NDArray[np.float32]:
 
     The transition matrix B is Ā with its columns rescaled to sum to 1.
     """
-    transitions = row_normalised(looped)
-    transitions.data /= transitions.sum(axis=0)[transitions.indices]
-    values = []
-    # B² has an entry for each path of two steps, so only a band of its rows is held at a time.
-    for start, stop in pairwise(_band_boundaries(looped)):
-        one_step = transitions[start:stop]
-        two_steps = (one_step @ transitions).multiply(one_step != 0)
-        values.append((one_step + two_steps).sorted_indices().data / 2)
-    return np.concatenate(values, dtype=np.float32)
+    # With L = A + I, B is diag(r) L diag(c). So B² is diag(r) S diag(c), for S = L diag(cr) L.
+    row_scales = 1 / looped.sum(axis=1)
+    column_scales = 1 / (row_scales @ looped)
+    both_steps = looped + _two_steps_at_links(looped, column_scales * row_scales)
+    rows = np.repeat(np.arange(looped.shape[0], dtype=np.int32), np.diff(looped.indptr))
+    values = row_scales[rows] * both_steps.sorted_indices().data * column_scales[looped.indices]
+    return np.asarray(values / 2, dtype=np.float32)
 
 
-def _band_boundaries(looped: sp.csr_array) -> list[int]:
-    """Return the rows at which to cut the matrix into bands of about `PATHS_PER_BAND` paths."""
-    degrees = np.diff(looped.indptr).astype(np.int64)
-    paths_from_row = (looped != 0) @ degrees
-    band_of_row = np.cumsum(paths_from_row) // PATHS_PER_BAND
-    band_starts = 1 + np.flatnonzero(np.diff(band_of_row))
-    return [0, *band_starts, len(degrees)]
+def _two_steps_at_links(looped: sp.csr_array, weights: NDArray[np.float32]) -> sp.csr_array:
+    """Return L diag(weights) L at only the entries of the symmetric L, without forming the rest."""
+    links = sp.triu(looped, format="coo")
+    degrees = np.diff(looped.indptr)
+    band_of_link = np.cumsum(degrees[links.row] + degrees[links.col]) // PATHS_PER_BAND
+    band_starts = 1 + np.flatnonzero(np.diff(band_of_link))
+    for start, stop in pairwise([0, *band_starts, links.nnz]):
+        common_neighbours = looped[links.row[start:stop]].multiply(looped[links.col[start:stop]])
+        links.data[start:stop] = common_neighbours @ weights
+    return sp.csr_array(links + sp.triu(links, k=1).T)
 
 
 class AttentionEncoder(nn.Module):
@@ -150,7 +152,8 @@ class AttentionEncoder(nn.Module):
 
     def attend(self, projected: Tensor, attention: Tensor) -> Tensor:
         """Return a layer's output ELU(Σⱼ αᵢⱼ uⱼ), from its projected inputs uⱼ = W hⱼ."""
-        return elu(self.links.multiply(self.attention_weights(projected, attention), projected))
+        sums = self.links.multiply(self.attention_weights(projected, attention), projected)
+        return by_rows(lambda rows: elu(sums[rows]), len(sums), reusing=sums)
 
     def attention_weights(self, projected: Tensor, attention: Tensor) -> Tensor:
         """Return α, the softmax over each node's links of LeakyReLU(Mᵢⱼ (a₁·uᵢ + a₂·uⱼ))."""
@@ -219,4 +222,4 @@ class DAEGCTraining(AttentionTraining):
 
     def memberships(self) -> Tensor:
         """Return the soft assignments Q."""
-        return self.centres.forward(self.embed()).exp()
+        return self.centres.forward(self.once(self.embed)).exp()

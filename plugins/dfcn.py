@@ -28,6 +28,7 @@ from graphclust.nn import (
     Sampling,
     affine,
     attend,
+    by_rows,
     divergence,
     glorots,
     product,
@@ -151,18 +152,21 @@ class Network(nn.Module):
         self.beta = nn.Parameter(torch.zeros(()))
 
     def set_graph(self, training: EmbeddingTraining) -> None:
-        """Build Ā, X and ĀX for the training's current graph."""
+        """Build Ā and X for the training's current graph, and the losses' targets if it goes on."""
         adjacency = row_normalised(with_loops(training.graph))
         components = self.components[training.nodes]
-        self.links = Pattern(adjacency, training.device)
-        self.link_values = training.dense(adjacency.data)
         self.adjacency = training.constant(adjacency)
         self.features = training.dense(components)
+        if training.finished:
+            return
+        self.links = Pattern(adjacency, training.device)
+        self.link_values = training.dense(adjacency.data)
         self.propagated_features = training.dense(adjacency @ components)
 
     def plain_codes(self) -> Tensor:
         """Return Z_A, the codes of the plain autoencoder."""
-        return self.plain.encoder.forward(self.features.to(self.dtype)).float()
+        features = self.features.to(self.dtype)
+        return by_rows(lambda rows: self.plain.encoder(features[rows]), len(features)).float()
 
     def graph_codes(self) -> Tensor:
         """Return Z_G, the codes of the graph autoencoder, whose last encoding layer is linear."""
@@ -178,7 +182,8 @@ class Network(nn.Module):
         """Apply the layer H ↦ Ā tanh(H W) for each weight W in turn."""
         units = units.to(self.dtype)
         for weight in weights:
-            units = self.adjacency @ affine(units, weight.to(self.dtype), activation="tanh")
+            units = affine(units, weight.to(self.dtype), activation="tanh")
+            units = self.adjacency.times_overwriting(units)
         return units
 
     def fuse(self, plain_codes: Tensor, graph_codes: Tensor, key_nodes: Tensor) -> Tensor:

@@ -117,18 +117,20 @@ class DMoNTraining(EmbeddingTraining):
         self.optimiser = Adam(self.weights.parameters(), method.lr)
 
     def see(self, graph: Graph) -> None:
-        """Build A / 2m and d / 2m for the loss, and Â and X for the network."""
+        """Build Â and X for the network, and A / 2m and d / 2m for the loss if training goes on."""
+        self.adjacency = self.constant(symmetrically_normalised(with_loops(graph)))
+        self.inputs = self.constant(self.features)
+        if self.finished:
+            return
         # A graph without edges has a total of 0, which must not be divided by.
         total_weight = graph.adjacency.sum() or 1
         edge_shares = graph.adjacency / total_weight
         self.edge_shares = self.constant(edge_shares)
         self.degree_shares = self.dense(edge_shares.sum(axis=1))
-        self.adjacency = self.constant(symmetrically_normalised(with_loops(graph)))
-        self.inputs = self.constant(self.features)
 
     def train_epoch(self) -> dict[str, Tensor]:
         """Take one step, with dropout on the logits."""
-        logits = dropout(self.logits(), self.method.dropout, self.generator)
+        logits = dropout(self.logits(self.embed()), self.method.dropout, self.generator)
         # This is a softmax, by the kernel that is fast for few columns.
         clusters = log_softmax(logits).exp().contiguous()
         modularity = soft_modularity(self.edge_shares, self.degree_shares, clusters)
@@ -142,10 +144,10 @@ class DMoNTraining(EmbeddingTraining):
         skip_connection = torch.addcmul(self.weights["bias"], projected, self.weights["skip"])
         return selu(self.adjacency @ projected + skip_connection)
 
-    def logits(self) -> Tensor:
+    def logits(self, embedding: Tensor) -> Tensor:
         """Return each node's logit for each cluster, a linear function of H."""
-        return torch.addmm(self.weights["head_bias"], self.embed(), self.weights["head"])
+        return torch.addmm(self.weights["head_bias"], embedding, self.weights["head"])
 
     def memberships(self) -> Tensor:
         """Return the soft clusters C, without dropout."""
-        return self.logits().softmax(dim=1)
+        return self.logits(self.once(self.embed)).softmax(dim=1)

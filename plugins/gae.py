@@ -126,10 +126,11 @@ class GAETraining(EmbeddingTraining):
         self.optimiser = Adam(self.encoder.parameters(), method.lr)
 
     def see(self, graph: Graph) -> None:
-        """Build the links to reconstruct, Â and ÂX."""
+        """Build Â and ÂX, and the links to reconstruct if training goes on."""
         looped = with_loops(graph)
         adjacency = symmetrically_normalised(looped)
-        self.links = Pattern(looped, self.device)
+        if not self.finished:
+            self.links = Pattern(looped, self.device)
         self.adjacency = self.constant(adjacency)
         self.propagated_features = self.constant(adjacency, self.features)
 
@@ -146,7 +147,7 @@ class GAETraining(EmbeddingTraining):
     def encode(self, noise: float = 0.0) -> tuple[Tensor, ...]:
         """Return Â H W for each head: Z, and then log σ if the method is variational."""
         first_weight, *head_weights = self.encoder
-        hidden = (self.propagated_features @ first_weight).relu()
+        hidden = (self.propagated_features @ first_weight).relu_()
         if noise > 0:
             hidden = hidden + noise * self.normal(hidden)
         # The heads are joined so that they share one propagation.

@@ -19,6 +19,7 @@ from graphclust.nn import (
     GraphEncoder,
     GraphNetwork,
     Noise,
+    by_rows,
     products_in_groups,
     random_groups,
     unit_rows,
@@ -158,8 +159,13 @@ class MAGITraining(EmbeddingTraining):
 
     def encode(self, noise: Noise) -> Tensor:
         """Return the layer's output, with each row shifted to start at 0 and at unit length."""
-        units = leaky_relu(self.encoder(noise), NEGATIVE_SLOPE)
-        return unit_rows(units - units.min(dim=1, keepdim=True).values)
+        convolved = self.encoder(noise)
+
+        def activate(rows: slice) -> Tensor:
+            units = leaky_relu(convolved[rows], NEGATIVE_SLOPE)
+            return unit_rows(units - units.min(dim=1, keepdim=True).values)
+
+        return by_rows(activate, len(convolved), reusing=convolved)
 
     def embed(self) -> Tensor:
         """Return the embedding without dropout."""

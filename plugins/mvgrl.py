@@ -14,13 +14,22 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from graphclust import Choice, Float, Graph, Training, param
 from graphclust.diffusion import pagerank
-from graphclust.nn import Adam, EmbeddingTraining, NeuralClusterer, Sampling, glorot, product
+from graphclust.nn import (
+    Adam,
+    EmbeddingTraining,
+    NeuralClusterer,
+    Sampling,
+    by_columns,
+    glorot,
+    product,
+)
 from graphclust.propagation import symmetrically_normalised, with_loops
 
 # The two views, as indices into the lists that hold something for each.
 ADJACENCY_VIEW = 0
 DIFFUSION_VIEW = 1
 VIEWS = (ADJACENCY_VIEW, DIFFUSION_VIEW)
+ALL_UNITS = slice(None)
 
 # The authors' program adds self-loops twice to the adjacency view.
 LOOP_WEIGHT = 2
@@ -101,10 +110,10 @@ class Encoders(nn.Module):
         self.scorer = nn.Parameter(scorer)
         self.offset = nn.Parameter(torch.zeros(()))
 
-    def activate(self, view: int, propagated: Tensor) -> Tensor:
-        """Return PReLU(`propagated` + b) for one view, in the dtype of `propagated`."""
+    def activate(self, view: int, propagated: Tensor, units: slice = ALL_UNITS) -> Tensor:
+        """Return PReLU(`propagated` + b) for some of a view's units, in the same dtype."""
         dtype = propagated.dtype
-        return prelu(propagated + self.biases[view].to(dtype), self.slopes[view].to(dtype))
+        return prelu(propagated + self.biases[view, units].to(dtype), self.slopes[view].to(dtype))
 
     def discriminate(self, codes: Tensor, weighted_summary: Tensor) -> Tensor:
         """Return the discriminator's logit for each code, given scorer · c for a summary c."""
@@ -220,5 +229,19 @@ class MVGRLTraining(EmbeddingTraining):
 
     def embed(self) -> Tensor:
         """Return the sum of the two views' codes."""
-        adjacency_codes, diffusion_codes = map(self.encode, VIEWS, self.project())
-        return adjacency_codes.float() + diffusion_codes
+        total = torch.zeros(self.graph.n_nodes, self.method.hidden, device=self.device)
+        for view in VIEWS:
+            total = self.plus_codes(total, view)
+        return total
+
+    def plus_codes(self, total: Tensor, view: int) -> Tensor:
+        """Return `total` plus one view's codes. On a large graph, `total` is overwritten."""
+        # Dense features are mostly narrower than the codes, and so cheaper to propagate.
+        propagated_inputs = self.views[view].times_constant(self.inputs)
+        weight = self.encoders.weights[view].to(self.dtype)
+
+        def add(units: slice) -> Tensor:
+            codes = self.encoders.activate(view, propagated_inputs @ weight[:, units], units)
+            return total[:, units] + codes
+
+        return by_columns(add, total.shape, reusing=total)

@@ -14,16 +14,15 @@ from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
-from sklearn.utils import gen_batches
+import torch
 from torch import Tensor
 
 from graphclust import Float, Graph, Training, param
 from graphclust.nn import (
     Adam,
-    Constant,
     affine,
+    by_rows,
     divergence,
-    fill_in_bands,
     glorots,
     log_softmax,
     product,
@@ -34,10 +33,6 @@ from graphclust.propagation import row_normalised, with_loops
 
 from .ae import CodeTraining
 from .dec import FineTuning, PretrainedAE
-
-# After training on subgraphs, the whole graph is predicted in bands of this many nodes. It is a
-# judgement between memory and the efficiency of large products.
-PREDICTION_BAND_NODES = 4096
 
 # Rough allowances for the memory estimate: for each node and unit of `width`, for each node and
 # feature, and for each edge.
@@ -70,7 +65,7 @@ class SDCN(PretrainedAE):
 
     relative_cost = 300
 
-    # The prediction runs in bands, and holds only two layers' inputs for all nodes.
+    # The prediction runs in bands, and holds only one layer's input for all nodes.
     prediction_share = 0.11
 
     epochs: int = param(50, ge=1, doc="Epochs after pretraining.")
@@ -108,14 +103,6 @@ class SDCNQ(SDCN):
         return SDCNQTraining(self, graph, pretrained)
 
 
-class Band(NamedTuple):
-    """Some consecutive nodes, with their rows of Ā and of X."""
-
-    rows: slice
-    adjacency: Constant
-    features: Constant
-
-
 class LayerInput(NamedTuple):
     """What a layer of the graph branch propagates, for all nodes.
 
@@ -127,12 +114,11 @@ class LayerInput(NamedTuple):
     pending_weight: Tensor | None
 
 
-def graph_layer(band: Band, layer_input: LayerInput) -> Tensor:
-    """Return a band's rows of Gₗ = ReLU(Ā·S·W)."""
-    propagated = band.adjacency @ layer_input.signal
-    if layer_input.pending_weight is None:
-        return propagated.relu()
-    return affine(propagated, layer_input.pending_weight, activation="relu")
+class Outputs(NamedTuple):
+    """The codes Z and the soft clusters C of every node."""
+
+    codes: Tensor
+    clusters: Tensor
 
 
 class SDCNTraining(FineTuning):
@@ -150,13 +136,9 @@ class SDCNTraining(FineTuning):
         self.optimiser = Adam(parameters, method.lr)
 
     def see(self, graph: Graph) -> None:
-        """Build Ā and X: as one band for training, or as many for the last prediction."""
-        adjacency = row_normalised(with_loops(graph))
-        band_nodes = PREDICTION_BAND_NODES if self.finished else graph.n_nodes
-        self.bands = [
-            Band(rows, self.constant(adjacency[rows]), self.constant(self.features[rows]))
-            for rows in gen_batches(graph.n_nodes, band_nodes)
-        ]
+        """Build Ā and X, and the decoder's target if training goes on."""
+        self.adjacency = self.constant(row_normalised(with_loops(graph)))
+        self.inputs = self.constant(self.features)
         if not self.finished:
             self.dense_features = self.dense(self.features)
 
@@ -166,7 +148,7 @@ class SDCNTraining(FineTuning):
         codes = layers[-1]
         log_q = self.centres(self.for_clustering(codes))
         target = sharpened(log_q)
-        # In training there is a single band, so its rows are the whole layer.
+        # In training there is a single band, whose rows are the whole layer.
         log_c = self.log_c(lambda rows, depth: layers[depth - 1])
 
         reconstruction = squared_error(self.autoencoder.decoder(codes), self.dense_features)
@@ -183,12 +165,32 @@ class SDCNTraining(FineTuning):
 
     def memberships(self) -> Tensor:
         """Return the graph branch's soft clusters C."""
-        return self.log_c(self.encoder_layer).exp()
+        return self.once(self.outputs).clusters
 
-    def encoder_layer(self, rows: slice, depth: int) -> Tensor:
-        """Compute some rows of Hₗ for l = `depth`, so that no layer is held for all nodes."""
-        features = self.feature_rows(rows).to(self.dtype)
-        return self.autoencoder.encoder.activations(features, depth)[-1]
+    def embed(self) -> Tensor:
+        """Return the codes Z. After the last epoch, the pass that gives C gives them too."""
+        if not self.finished:
+            return super().embed()
+        return self.for_clustering(self.once(self.outputs).codes)
+
+    def outputs(self) -> Outputs:
+        """Run both branches, without holding a hidden layer of the encoder for all nodes."""
+        encoder = self.autoencoder.encoder
+        n_layers = len(encoder.weights)
+        shape = self.graph.n_nodes, self.method.code_size
+        codes = torch.empty(shape, dtype=self.dtype, device=self.device)
+
+        def encoder_layer(rows: slice, depth: int) -> Tensor:
+            if depth == n_layers:
+                return codes[rows]
+            features = self.feature_rows(rows).to(self.dtype)
+            if depth < n_layers - 1:
+                return encoder.activations(features, depth)[-1]
+            # The last hidden layer is most of the work, so the codes are taken while it is at hand.
+            *_, last_hidden, codes[rows] = encoder.activations(features)
+            return last_hidden
+
+        return Outputs(codes, self.log_c(encoder_layer).exp())
 
     def log_c(self, encoder_layers: EncoderLayers) -> Tensor:
         """Run the graph branch, and return log C."""
@@ -197,10 +199,7 @@ class SDCNTraining(FineTuning):
         middle = [(weight / 2).to(self.dtype) for weight in middle]
         last = last / 2
 
-        layer_input = LayerInput(
-            signal=self.over_bands(lambda band: band.features @ first.to(self.dtype)),
-            pending_weight=None,
-        )
+        layer_input = LayerInput(self.inputs @ first.to(self.dtype), pending_weight=None)
         for depth, weight in enumerate(middle, start=1):
             n_inputs, n_outputs = weight.shape
             layer_input = self.deliver(
@@ -209,7 +208,7 @@ class SDCNTraining(FineTuning):
         layer_input = self.deliver(
             layer_input, encoder_layers, len(middle) + 1, last, propagate_first=False
         )
-        return log_softmax(self.over_bands(lambda band: band.adjacency @ layer_input.signal))
+        return log_softmax(self.adjacency @ layer_input.signal)
 
     def deliver(
         self,
@@ -223,21 +222,23 @@ class SDCNTraining(FineTuning):
         """Compute Gₗ for l = `depth`, and add Hₗ to it. This is the paper's delivery operator.
 
         The result is the input of the next layer, whose weight is `next_weight`. That weight is
-        applied here, unless the next layer is to `propagate_first`.
+        applied here, unless the next layer is to `propagate_first`. The input may be overwritten.
         """
+        propagated = self.adjacency.times_overwriting(layer_input.signal)
 
-        def combine(band: Band) -> Tensor:
-            combined = graph_layer(band, layer_input) + encoder_layers(band.rows, depth)
+        def combine(rows: slice) -> Tensor:
+            if layer_input.pending_weight is None:
+                units = propagated[rows].relu()
+            else:
+                units = affine(propagated[rows], layer_input.pending_weight, activation="relu")
+            combined = units + encoder_layers(rows, depth)
             if propagate_first:
                 return combined
             return product(combined.to(next_weight.dtype), next_weight)
 
-        pending_weight = next_weight if propagate_first else None
-        return LayerInput(self.over_bands(combine), pending_weight)
-
-    def over_bands(self, compute: Callable[[Band], Tensor]) -> Tensor:
-        """Return an array with a row for every node, computed one band at a time."""
-        return fill_in_bands(map(compute, self.bands), self.graph.n_nodes)
+        keeps_width = propagate_first and len(next_weight) == propagated.shape[1]
+        signal = by_rows(combine, len(propagated), reusing=propagated if keeps_width else None)
+        return LayerInput(signal, pending_weight=next_weight if propagate_first else None)
 
 
 class SDCNQTraining(SDCNTraining):
@@ -246,3 +247,7 @@ class SDCNQTraining(SDCNTraining):
     def memberships(self) -> Tensor:
         """Return the autoencoder's soft assignments Q."""
         return self.log_q().exp()
+
+    def embed(self) -> Tensor:
+        """Return the codes Z, without running the graph branch."""
+        return CodeTraining.embed(self)

@@ -1,8 +1,61 @@
 """Computing a large array a band of rows or columns at a time, to bound the peak of memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+import torch
 from torch import Tensor
+
+# Both sizes are judgements between memory and speed. A band of rows passes through dense layers,
+# which are efficient at this size. Each band of columns takes its own pass over a graph's edges.
+ROWS_PER_BAND = 2048
+VALUES_PER_COLUMN_BAND = 2**25
+
+
+def by_rows(
+    compute: Callable[[slice], Tensor], n_rows: int, *, reusing: Tensor | None = None
+) -> Tensor:
+    """Return ``compute(slice(None))``, computed in bands of rows if gradients are off.
+
+    So one piece of code serves both a training step, for which autograd would keep every band
+    anyway, and the prediction on a graph too large to hold each layer for all nodes.
+
+    Parameters
+    ----------
+    compute : callable
+        It takes a slice, and returns those rows of the result.
+    n_rows : int
+    reusing : Tensor, optional
+        An array with the result's shape and dtype, which may be overwritten with the result. A band
+        may be computed from the part of it that the band replaces.
+
+    Examples
+    --------
+    >>> inputs = torch.arange(3)
+    >>> by_rows(lambda rows: inputs[rows].square(), n_rows=3).tolist()
+    [0, 1, 4]
+    """
+    return _in_bands(compute, n_rows, ROWS_PER_BAND, dim=0, out=reusing)
+
+
+def by_columns(
+    compute: Callable[[slice], Tensor], shape: tuple[int, ...], *, reusing: Tensor | None = None
+) -> Tensor:
+    """Do as `by_rows` does with bands of columns, which a product with a graph treats separately.
+
+    `shape` is that of the result.
+    """
+    n_rows, n_columns = shape
+    band_size = max(1, VALUES_PER_COLUMN_BAND // n_rows)
+    return _in_bands(compute, n_columns, band_size, dim=1, out=reusing)
+
+
+def _in_bands(
+    compute: Callable[[slice], Tensor], length: int, band_size: int, dim: int, out: Tensor | None
+) -> Tensor:
+    if torch.is_grad_enabled() or length <= band_size:
+        return compute(slice(None))
+    bands = (compute(slice(start, start + band_size)) for start in range(0, length, band_size))
+    return fill_in_bands(bands, length, dim=dim, out=out)
 
 
 def fill_in_bands(

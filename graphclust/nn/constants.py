@@ -7,13 +7,16 @@ import copy
 from typing import Any, Self, cast
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from graphclust.core.graph import Matrix
-from graphclust.nn.csr import CSR, to_csr, transposed_positions
+from graphclust.nn.bands import by_columns
+from graphclust.nn.csr import CSR, FixedMatrix
 from graphclust.nn.dense import product
 from graphclust.nn.layers import keep_mask
+from graphclust.propagation import spread
 
 
 class Constant:
@@ -42,24 +45,37 @@ class Constant:
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self._dense: Tensor | None = None
-        # Each factor with its transpose, which the backward pass needs, from right to left.
-        self._sparse: list[tuple[CSR, CSR]] = []
+        # These are applied in this order, which is from right to left, and then any dense factor.
+        self._sparse: list[FixedMatrix] = []
         if isinstance(factors[-1], np.ndarray):
             whole = factors[-1]
             for factor in reversed(factors[:-1]):
-                whole = factor @ whole
+                whole = spread(factor.tocsr(), whole) if sp.issparse(factor) else factor @ whole
             self._dense = torch.tensor(whole, dtype=dtype, device=device)
         else:
-            for factor in reversed(factors):
-                self._sparse.append((to_csr(factor, device), to_csr(factor.T, device)))
+            self._sparse = [FixedMatrix(factor, device) for factor in reversed(factors)]
 
     def __matmul__(self, right: Tensor) -> Tensor:
         """Return the product with `right`, in the dtype of `right`."""
-        if self._dense is not None:
-            return product(self._dense, right.to(self._dense.dtype)).to(right.dtype)
-        for matrix, transpose in self._sparse:
-            right = _ConstantProduct.apply(matrix, transpose, right)
-        return right
+        for factor in self._sparse:
+            transpose = factor.transpose if _needs_gradient(right) else None
+            right = _ConstantProduct.apply(factor.csr, transpose, right)
+        if self._dense is None:
+            return right
+        return product(self._dense, right.to(self._dense.dtype)).to(right.dtype)
+
+    def times_overwriting(self, right: Tensor) -> Tensor:
+        """Return ``self @ right`` for a square matrix. Without gradients it may reuse `right`."""
+        return by_columns(lambda columns: self @ right[:, columns], right.shape, reusing=right)
+
+    def times_constant(self, right: "Constant") -> "Constant":
+        """Return the product with another `Constant`, which is formed now if that one is dense."""
+        both = copy.copy(right)
+        if right._dense is None:
+            both._sparse, both._dense = [*right._sparse, *self._sparse], self._dense
+        else:
+            both._dense = self @ right._dense
+        return both
 
 
 class Features:
@@ -81,12 +97,12 @@ class Features:
     def __init__(
         self, matrix: Matrix, device: torch.device | None = None, dtype: torch.dtype = torch.float32
     ) -> None:
-        self._sparse: tuple[CSR, CSR] | None = None
+        self._sparse: FixedMatrix | None = None
         if isinstance(matrix, np.ndarray):
             self._values = torch.tensor(matrix, dtype=dtype, device=device)
         else:
-            self._sparse = to_csr(matrix, device), transposed_positions(matrix, device)
-            self._values = self._sparse[0].values
+            self._sparse = FixedMatrix(matrix, device)
+            self._values = self._sparse.csr.values
 
     def thinned(self, rate: float, generator: torch.Generator) -> Self:
         """Return the features with each entry set to zero with probability `rate`."""
@@ -98,17 +114,22 @@ class Features:
         """Return the product with `weights`, in the dtype of `weights`."""
         if self._sparse is None:
             return product(self._values, weights.to(self._values.dtype)).to(weights.dtype)
-        matrix, positions = self._sparse
-        transpose = positions.picking(self._values)
-        result = _ConstantProduct.apply(matrix._replace(values=self._values), transpose, weights)
-        return cast(Tensor, result)
+        matrix = self._sparse.csr._replace(values=self._values)
+        transpose = None
+        if _needs_gradient(weights):
+            transpose = self._sparse.transposed_positions.picking(self._values)
+        return cast(Tensor, _ConstantProduct.apply(matrix, transpose, weights))
+
+
+def _needs_gradient(values: Tensor) -> bool:
+    return torch.is_grad_enabled() and values.requires_grad
 
 
 class _ConstantProduct(torch.autograd.Function):
     """The product with one sparse factor of a `Constant`."""
 
     @staticmethod
-    def forward(ctx: Any, matrix: CSR, transpose: CSR, dense: Tensor) -> Tensor:
+    def forward(ctx: Any, matrix: CSR, transpose: CSR | None, dense: Tensor) -> Tensor:
         ctx.transpose = transpose
         return matrix.times(dense)
 

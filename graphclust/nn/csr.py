@@ -1,5 +1,6 @@
 """A sparse matrix as three tensors, from which `constants` and `patterns` build their products."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,14 +29,33 @@ class CSR(NamedTuple):
         return self._replace(values=values.index_select(0, self.values))
 
 
-def to_csr(matrix: Matrix, device: torch.device | None) -> CSR:
-    """Copy a sparse or dense array to `device`, with float32 values."""
-    csr = sp.csr_array(matrix, dtype=np.float32)
-    return CSR(
-        offsets=index_tensor(csr.indptr, device),
-        cols=index_tensor(csr.indices, device),
-        values=torch.tensor(csr.data, device=device),
-    )
+class FixedMatrix:
+    """A float32 copy of a matrix on a device. Only gradients need its transpose, so that can wait.
+
+    Attributes
+    ----------
+    csr : CSR
+    """
+
+    def __init__(self, matrix: Matrix, device: torch.device | None) -> None:
+        self._on_host = sp.csr_array(matrix, dtype=np.float32, copy=True)
+        self._device = device
+        self.csr = self._to_device(self._on_host)
+
+    @cached_property
+    def transpose(self) -> CSR:
+        """The transposed matrix."""
+        return self._to_device(self._on_host.T.tocsr())
+
+    @cached_property
+    def transposed_positions(self) -> CSR:
+        """The transposed matrix, whose values are its entries' positions in this one."""
+        return transposed_positions(self._on_host, self._device)
+
+    def _to_device(self, matrix: sp.csr_array) -> CSR:
+        """Return the matrix as tensors, which on the CPU share its memory."""
+        arrays = matrix.indptr, matrix.indices, matrix.data
+        return CSR(*(torch.as_tensor(array, device=self._device) for array in arrays))
 
 
 def index_tensor(indices: NDArray[Any], device: torch.device | None) -> Tensor:

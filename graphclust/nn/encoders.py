@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from graphclust.core.graph import Graph, Matrix
 from graphclust.core.params import param
+from graphclust.nn.bands import by_rows
 from graphclust.nn.constants import Features
 from graphclust.nn.dense import product
 from graphclust.nn.layers import glorots, keep_mask
@@ -148,11 +149,14 @@ class GraphEncoder(nn.Module):
         kept = is_kept.to(projected.dtype)
         scales = self.looped.row_sums(kept).rsqrt()
         values = kept * self.looped.at_rows(scales) * scales.index_select(0, self.looped.cols)
-        units: Tensor = self.looped.multiply(values, projected) + self.biases[0]
+        units = self.looped.multiply(values, projected).add_(self.biases[0])
         for layer in range(1, len(self.weights)):
-            projected = product(self._activation(units), self.weights[layer])
-            units = self.looped.multiply(values, projected) + self.biases[layer]
+            projected = self._activate_and_project(units, self.weights[layer])
+            units = self.looped.multiply(values, projected).add_(self.biases[layer])
         return units
+
+    def _activate_and_project(self, units: Tensor, weight: Tensor) -> Tensor:
+        return by_rows(lambda rows: product(self._activation(units[rows]), weight), len(units))
 
 
 def _pyg_network(

@@ -48,11 +48,9 @@ def dropout(values: Tensor, rate: float, generator: torch.Generator) -> Tensor:
 
     Unlike torch's own dropout, it draws from `generator`, which must be on the device of `values`.
     """
-    keep_probability = 1 - rate
-    if keep_probability == 1:
+    if rate == 0:
         return values
-    mask = torch.empty_like(values).bernoulli_(keep_probability, generator=generator)
-    return values * mask / keep_probability
+    return values * keep_mask(values.shape, rate, generator) / (1 - rate)
 
 
 def keep_mask(shape: Sequence[int], rate: float, generator: torch.Generator) -> Tensor:

@@ -159,7 +159,8 @@ class EmbeddingTraining(GraphTraining):
             return None
         memberships = self.once(self.memberships)
         outputs = _to_numpy(self.once(self.embed) if memberships is None else memberships)
-        if not np.isfinite(outputs).all():
+        # A NaN makes both extremes NaN.
+        if not np.isfinite([outputs.min(), outputs.max()]).all():
             return np.full(len(outputs), np.nan)
         if memberships is not None:
             return np.asarray(outputs.argmax(axis=1))

@@ -3,14 +3,12 @@
 Y is the features, scaled so that S = YYᵀ holds their cosines, normalised symmetrically by degree.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
-from torch import Tensor
 
 from graphclust import Graph, Matrix
 from graphclust.embedding import (
@@ -20,7 +18,7 @@ from graphclust.embedding import (
     scale_by_largest,
     smoothed_components,
 )
-from graphclust.propagation import spread, symmetrically_normalised, with_loops
+from graphclust.propagation import polynomial, spread, symmetrically_normalised, with_loops
 from graphclust.selection import rank
 
 # The authors' α for graphs whose links cross classes, and for cora, whose links do not.
@@ -45,63 +43,67 @@ class Inputs(NamedTuple):
         U, diffused over the graph.
     diffused_graph : ndarray
         The leading eigenvectors of Â, diffused over S.
-    target : ndarray
-        The leading components of the features, after those are diffused over the graph.
     """
 
     feature_vectors: Vectors
     diffused_features: Vectors
     diffused_graph: Vectors
-    target: Vectors
 
 
-def diffuse[Signal: (Tensor, Vectors)](
-    step: Callable[[Signal], Signal], signal: Signal, *, decay: float, hops: int
-) -> Signal:
-    """Return the sum, for l from 0 to `hops`, of decayˡ times `signal` after l steps."""
-    total = signal
-    for _ in range(hops):
-        total = decay * step(total) + signal
-    return total
+class Target(NamedTuple):
+    """The leading components of the features, after those are diffused over the graph with α."""
+
+    decay: float
+    components: Vectors
 
 
-def graph_step(graph: Graph) -> Callable[[Vectors], Vectors]:
-    """Return the function that multiplies by Â."""
-    return partial(spread, symmetrically_normalised(with_loops(graph)))
+def hop_weights(decay: float, hops: int) -> list[float]:
+    """Return the weight of each power of the operator in a diffusion, which is decayˡ."""
+    return [decay**hop for hop in range(hops + 1)]
+
+
+def normalised_adjacency(graph: Graph) -> sp.csr_array:
+    """Return Â."""
+    return symmetrically_normalised(with_loops(graph))
 
 
 def diffused_inputs(graph: Graph, seed: int, width: int, decay: float, hops: int) -> Inputs:
     """Compute the inputs, with at most `width` columns each. It is a stage that trials share."""
     factor = _affinity_factor(graph)
-    over_graph = graph_step(graph)
+    adjacency = normalised_adjacency(graph)
+    weights = hop_weights(decay, hops)
 
     def over_affinities(block: Vectors) -> Vectors:
         return np.asarray(factor @ (factor.T @ block))
 
+    # The eigensolver takes the most memory here, so it runs before the other results are held.
+    over_graph = partial(spread, adjacency)
+    graph_vectors = leading_eigenvectors(over_graph, graph.n_nodes, width, seed, KRYLOV_DEPTH)
+    diffused_graph = _at_unit_scale(polynomial(over_affinities, weights, graph_vectors))
     components = smoothed_components(factor, np.asarray, width, seed, depth=KRYLOV_DEPTH)
     feature_vectors = normalize(components, axis=0)
-    graph_vectors = leading_eigenvectors(over_graph, graph.n_nodes, width, seed, KRYLOV_DEPTH)
-    return Inputs(
-        _at_unit_scale(feature_vectors),
-        _at_unit_scale(diffuse(over_graph, feature_vectors, decay=decay, hops=hops)),
-        _at_unit_scale(diffuse(over_affinities, graph_vectors, decay=decay, hops=hops)),
-        _target(graph, seed, width, decay, hops),
-    )
+    diffused_features = _at_unit_scale(polynomial(adjacency, weights, feature_vectors))
+    return Inputs(_at_unit_scale(feature_vectors), diffused_features, diffused_graph)
 
 
-def better_decay(graph: Graph, seed: int, k: int, width: int, hops: int) -> float:
-    """Return the one of `DECAYS` at which k-means on the target has the higher label-free score."""
+def best_target(
+    graph: Graph, seed: int, decays: tuple[float, ...], k: int, width: int, hops: int
+) -> Target:
+    """Return the target for that one of `decays` at which k-means has the best label-free score."""
+    features = _unit_features(graph)
+    adjacency = normalised_adjacency(graph)
+    targets = {}
+    for decay in decays:
+        smooth = partial(polynomial, adjacency, hop_weights(decay, hops))
+        components = smoothed_components(features, smooth, width, seed, depth=KRYLOV_DEPTH)
+        targets[str(decay)] = Target(decay, normalize(components))
+    if len(decays) == 1:
+        return targets[str(decays[0])]
     partitions = {
-        str(decay): k_means(_target(graph, seed, width, decay, hops), k, seed, COMPARISON_RESTARTS)
-        for decay in DECAYS
+        name: k_means(target.components, k, seed, COMPARISON_RESTARTS)
+        for name, target in targets.items()
     }
-    return float(rank(graph, partitions, k)[0].name)
-
-
-def _target(graph: Graph, seed: int, width: int, decay: float, hops: int) -> Vectors:
-    smooth = partial(diffuse, graph_step(graph), decay=decay, hops=hops)
-    components = smoothed_components(_unit_features(graph), smooth, width, seed, depth=KRYLOV_DEPTH)
-    return np.asarray(normalize(components))
+    return targets[rank(graph, partitions, k)[0].name]
 
 
 def _unit_features(graph: Graph) -> Matrix:

@@ -13,9 +13,9 @@ from torch.nn.functional import cross_entropy, mse_loss
 from graphclust import Choice, Float, Graph, Int, Labels, Training, param
 from graphclust.embedding import Vectors, k_means
 from graphclust.nn import MLP, Adam, EmbeddingTraining, GraphEncoder, GraphNetwork, unit_rows
-from graphclust.propagation import symmetrically_normalised, with_loops
+from graphclust.propagation import polynomial
 
-from .inputs import better_decay, diffuse, diffused_inputs, graph_step
+from .inputs import DECAYS, best_target, diffused_inputs, hop_weights, normalised_adjacency
 
 # The authors' settings, which they use on nearly every graph.
 WEIGHT_DECAY = 5e-4
@@ -89,13 +89,13 @@ class DGACTraining(EmbeddingTraining):
         assert graph.features is not None and self.k is not None
         self.method = method
         sizes = {"width": method.components, "hops": method.hops}
-        decay = method.alpha
-        if decay == "auto":
-            decay = method.stage(better_decay, graph, k=self.k, **sizes)
-        self.cluster_decay = decay if method.gamma is None else method.gamma
+        decays = DECAYS if method.alpha == "auto" else (method.alpha,)
+        decay, target = method.stage(best_target, graph, decays=decays, k=self.k, **sizes)
+        self.whole_target = target
         self.inputs = method.stage(diffused_inputs, graph, decay=decay, **sizes)
+        cluster_decay = decay if method.gamma is None else method.gamma
+        self.cluster_weights = hop_weights(cluster_decay, method.hops)
 
-        target = self.inputs.target
         self.feature_branch: nn.Module
         if method.encoder == "builtin":
             self.feature_branch = self.fitted_map(self.inputs.diffused_features, target)
@@ -128,12 +128,14 @@ class DGACTraining(EmbeddingTraining):
         """Take the current nodes' rows of the inputs, and build Â and the mean over neighbours."""
         self.diffused_features = self.dense(self.inputs.diffused_features[self.nodes])
         self.diffused_graph = self.dense(self.inputs.diffused_graph[self.nodes])
-        self.target = self.dense(self.inputs.target[self.nodes])
-        self.adjacency = self.constant(symmetrically_normalised(with_loops(graph)))
-        self.neighbour_mean = self.constant(normalize(graph.adjacency, norm="l1"))
         if isinstance(self.feature_branch, GraphEncoder):
             # PyG's network takes the place of both the diffusion and the linear map.
             self.feature_branch.see(graph, self.inputs.feature_vectors[self.nodes])
+        if self.finished:
+            return
+        self.target = self.dense(self.whole_target[self.nodes])
+        self.adjacency = self.constant(normalised_adjacency(graph))
+        self.neighbour_mean = self.constant(normalize(graph.adjacency, norm="l1"))
 
     def branches(self) -> tuple[Tensor, Tensor]:
         """Return the maps of the diffused features and of the diffused graph."""
@@ -188,8 +190,7 @@ class DGACTraining(EmbeddingTraining):
         nearest = self.one_hot((embedding @ unit_rows(centres).T).argmax(dim=1))
         is_empty = nearest.sum(dim=0)[:, None] == 0
         centres.copy_(torch.where(is_empty, centres, nearest.T @ embedding))
-        step = self.adjacency.__matmul__
-        return unit_rows(diffuse(step, nearest, decay=self.cluster_decay, hops=self.method.hops))
+        return unit_rows(polynomial(self.adjacency.__matmul__, self.cluster_weights, nearest))
 
     def one_hot(self, clusters: Tensor) -> Tensor:
         """Return a row for each node, with a 1 in the column of its cluster."""
@@ -200,8 +201,7 @@ class DGACTraining(EmbeddingTraining):
         """Run k-means afresh, and diffuse its clusters over the graph."""
         assert self.k is not None
         nearest = np.eye(self.k, dtype=np.float32)[super().cluster_embedding(embedding, restarts)]
-        step = graph_step(self.graph)
-        diffused = diffuse(step, nearest, decay=self.cluster_decay, hops=self.method.hops)
+        diffused = polynomial(normalised_adjacency(self.graph), self.cluster_weights, nearest)
         return np.asarray(diffused.argmax(axis=1))
 
 
