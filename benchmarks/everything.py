@@ -12,7 +12,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from suite import beside_peers, commands, headlines, methods, readers, scoring
+from suite import beside_peers, classics, commands, headlines, methods, readers, scoring
 from suite.measuring import GRAPH_KINDS, Options
 
 SECTIONS = {
@@ -22,6 +22,8 @@ SECTIONS = {
     "peers": beside_peers.epochs,
     "quality": beside_peers.whole_fits,
     "leading": beside_peers.leading_fits,
+    "kmeans": classics.k_means,
+    "communities": classics.communities,
     "readers": readers.every_format,
     "metrics": scoring.every_score,
     "commands": commands.every_command,

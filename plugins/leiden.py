@@ -1,12 +1,20 @@
 """The Leiden algorithm."""
 
 from graphclust import Clusterer, Float, Graph, Labels, param
-from graphclust.selection import leiden_communities, single_threaded_pool
+from graphclust.modularity import leiden
 
 # Modularity joins groups that are small against the graph, unless the resolution is high. The top
 # of the range is a judgement: it separates a few thousand small groups, and a wider range would
 # leave fewer trials near 1, where most real graphs do best.
 RESOLUTIONS = Float(0.25, 128, log=True)
+# A fit holds the graph at three levels at once, each in up to 16 bytes an edge.
+BYTES_PER_EDGE = 48
+BYTES_PER_NODE = 100
+
+
+def levels_memory(graph: Graph) -> int:
+    """Estimate the bytes of a fit of Louvain or Leiden, neither of which reads the features."""
+    return BYTES_PER_EDGE * graph.n_edges + BYTES_PER_NODE * graph.n_nodes
 
 
 class Leiden(Clusterer):
@@ -33,7 +41,8 @@ class Leiden(Clusterer):
 
     def cluster(self, graph: Graph) -> Labels:
         """Find the communities. Without any edges, each node is its own."""
-        arguments = graph.adjacency, self.resolution, self.iterations, self.random_state
-        # The native call cannot be interrupted, so it runs on a thread while this one takes Ctrl-C.
-        with single_threaded_pool() as pool:
-            return pool.submit(leiden_communities, *arguments).result()
+        return leiden(graph.adjacency, self.resolution, self.random_state, self.iterations)
+
+    def memory_needed(self, graph: Graph) -> int:
+        """Estimate the bytes of the graph's levels."""
+        return levels_memory(graph)

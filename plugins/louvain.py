@@ -1,14 +1,9 @@
-"""The Louvain algorithm, from scikit-network."""
+"""The Louvain algorithm."""
 
-from typing import Any
+from graphclust import Clusterer, Graph, Labels, param
+from graphclust.modularity import louvain
 
-import numpy as np
-import scipy.sparse as sp
-from sknetwork import clustering
-
-from graphclust import Clusterer, Graph, param
-
-from .leiden import RESOLUTIONS
+from .leiden import RESOLUTIONS, levels_memory
 
 
 class Louvain(Clusterer):
@@ -33,17 +28,10 @@ class Louvain(Clusterer):
         1.0, gt=0, search=RESOLUTIONS, doc="Above 1 favours smaller communities."
     )
 
-    def cluster(self, graph: Graph) -> Any:
+    def cluster(self, graph: Graph) -> Labels:
         """Find the communities. Without any edges, each node is its own."""
-        if graph.n_edges == 0:
-            return np.arange(graph.n_nodes)
-        model = clustering.Louvain(
-            resolution=self.resolution,
-            modularity="newman",
-            shuffle_nodes=True,
-            return_probs=False,
-            return_aggregate=False,
-            random_state=self.random_state,
-        )
-        # scikit-network takes SciPy's sparse matrices, but not its sparse arrays.
-        return model.fit_predict(sp.csr_matrix(graph.adjacency))
+        return louvain(graph.adjacency, self.resolution, self.random_state)
+
+    def memory_needed(self, graph: Graph) -> int:
+        """Estimate the bytes of the graph's levels."""
+        return levels_memory(graph)

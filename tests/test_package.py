@@ -32,6 +32,7 @@ PLUGIN_API = [
     "graphclust.manifold",
     "graphclust.memo",
     "graphclust.metrics",
+    "graphclust.modularity",
     "graphclust.nn",
     "graphclust.propagation",
     "graphclust.selection",
@@ -141,7 +142,7 @@ def test_a_built_in_plugin_uses_only_what_a_third_party_may(file, private_member
     [
         "from graphclust.core.graph import Graph",
         "from graphclust.manifold.tsne import tsne",
-        "from graphclust.embedding import PCA",
+        "from graphclust.embedding import Points",
         "from graphclust import core",
         "import graphclust.core",
         "self._check_inputs(graph)",

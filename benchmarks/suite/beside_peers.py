@@ -1,4 +1,4 @@
-"""Our methods beside PyAGC's and scikit-network's.
+"""Our methods beside PyAGC's.
 
 `method_speed` and `peers` are imported inside functions, since they load PyG, which would add to
 the memory of every other section's processes.
@@ -10,15 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse as sp
-from common import PAPER_DATASETS, report_progress, seconds_taken
+from common import PAPER_DATASETS, report_progress
 from recording import record
 
 import graphclust
 from graphclust.metrics import label_scores
 
-from .measuring import HEAVY_TAILED_GRAPH, TEST_GRAPH, Options, in_new_process, load_dataset
-from .methods import fit
+from .measuring import TEST_GRAPH, Options, in_new_process, load_dataset
 
 # Few, since one of PyAGC's fits can take minutes.
 SEEDS = range(2)
@@ -49,12 +47,6 @@ def epochs(options: Options) -> None:
             ours = in_new_process(method_speed.measure_ours, name, graph)
             ratio = _times_faster(name, graph, ours, theirs)
             rows.append({"Method": name, "Peer": "PyAGC", column: ratio})
-        for name in options.selected(["louvain", "leiden"]):
-            graph = options.graph_file(HEAVY_TAILED_GRAPH, nodes)
-            ours = in_new_process(fit, name, graph, {})
-            theirs = in_new_process(_fit_scikit_network, name, graph)
-            ratio = _times_faster(name, graph, ours, theirs)
-            rows.append({"Method": name, "Peer": "scikit-network", column: ratio})
     record("peers-epochs", rows, formats=formats, keys=["Method", "Peer"])
 
 
@@ -144,12 +136,3 @@ def _over_seeds(
         times.append(time.perf_counter() - start)
         nmis.append(label_scores(dataset.labels, clusters)["nmi"])
     return {"seconds": min(times), "nmi": statistics.fmean(nmis)}
-
-
-def _fit_scikit_network(name: str, source: Path) -> dict:
-    from sknetwork.clustering import Leiden, Louvain
-
-    dataset = load_dataset(source)
-    model = {"louvain": Louvain, "leiden": Leiden}[name](return_probs=False)
-    seconds = seconds_taken(model.fit, sp.csr_matrix(dataset.graph.adjacency))
-    return {"seconds": seconds, "nmi": label_scores(dataset.labels, model.labels_)["nmi"]}

@@ -30,6 +30,8 @@ MAX_DENSE_CLUSTERS = 128
 # graph is searched for many groups only above this ratio, as measured on this many pairs.
 MIN_TRIANGLE_RATIO = 5
 SAMPLED_PAIRS = 500_000
+# From about this many edges, our compiled Leiden saves more time than loading numba takes.
+MANY_EDGES = 200_000
 
 
 class Communities(NamedTuple):
@@ -74,10 +76,14 @@ class Communities(NamedTuple):
 def leiden_communities(
     adjacency: sp.csr_array, resolution: float, iterations: int, seed: int
 ) -> Labels:
-    """Run Leiden (Traag, Waltman and van Eck, 2019), from graspologic's native library.
+    """Run Leiden (Traag, Waltman and van Eck, 2019), by whichever code gives its answer sooner.
 
-    scikit-network's version does not repeat with a seed, and stalls on large sparse graphs.
+    On a small graph that is graspologic's, which is several times slower but loads at once.
     """
+    if adjacency.nnz >= 2 * MANY_EDGES:
+        from graphclust.modularity import leiden
+
+        return leiden(adjacency, resolution, seed, iterations)
     n_nodes = adjacency.shape[0]
     if adjacency.nnz == 0:
         return np.arange(n_nodes)
