@@ -75,7 +75,11 @@ def run(**options: Any) -> None:
 @click.option("--warm-start", metavar="NAME", help="Begin with an earlier study's best settings.")
 @click.option("--trials", type=int, help="Trials to run.  [default: 20, without a time budget]")
 @click.option("--time-budget", metavar="TIME", help="Time to search for, such as 90s, 10m or 2h.")
-@click.option("--seeds", type=int, help="Fresh seeds to refit the winner on.  [default: 3]")
+@click.option(
+    "--seeds",
+    type=int,
+    help="Fresh seeds to refit the winner on.  [default: 3, or 1 if the graph is large]",
+)
 @click.option("--name", help="What MLflow and `resume` know the study by.")
 @click.option("--resume", is_flag=True, help="Carry on the study of that name, if there is one.")
 @shared.study

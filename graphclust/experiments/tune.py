@@ -126,7 +126,8 @@ def tune(
     seed : int, optional
         Seeds the sampler and the trials; by default 0.
     seeds : int, optional
-        The number of fresh seeds that the winner is refitted on; by default 3.
+        The number of fresh seeds that the winner is refitted on. By default it is 3, or 1 on a
+        graph of 250,000 nodes or more.
 
     Returns
     -------

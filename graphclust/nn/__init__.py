@@ -9,7 +9,7 @@ nodes, and each takes its random numbers from a generator that it is given.
 """
 
 from graphclust.nn.attention import attend
-from graphclust.nn.bands import by_columns, by_rows, fill_in_bands
+from graphclust.nn.bands import by_columns, by_rows, column_bands, fill_in_bands
 from graphclust.nn.constants import Constant, Features
 from graphclust.nn.contrast import contrast_loss
 from graphclust.nn.dense import affine, product, tanh, unit_rows
@@ -49,6 +49,7 @@ __all__ = [
     "attend",
     "by_columns",
     "by_rows",
+    "column_bands",
     "compute_dtype",
     "contrast_loss",
     "divergence",

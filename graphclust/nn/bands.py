@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable
 
 import torch
+from sklearn.utils import gen_batches
 from torch import Tensor
 
 # Both sizes are judgements between memory and speed. A band of rows passes through dense layers,
 # which are efficient at this size. Each band of columns takes its own pass over a graph's edges.
 ROWS_PER_BAND = 2048
 VALUES_PER_COLUMN_BAND = 2**25
+# A product with a graph fetches a band's rows at random, which is fastest in whole lines of cache.
+VALUES_PER_CACHE_LINE = 16
 
 
 def by_rows(
@@ -34,7 +37,7 @@ def by_rows(
     >>> by_rows(lambda rows: inputs[rows].square(), n_rows=3).tolist()
     [0, 1, 4]
     """
-    return _in_bands(compute, n_rows, ROWS_PER_BAND, dim=0, out=reusing)
+    return _in_bands(compute, _bands(n_rows, ROWS_PER_BAND), dim=0, out=reusing)
 
 
 def by_columns(
@@ -44,18 +47,30 @@ def by_columns(
 
     `shape` is that of the result.
     """
+    return _in_bands(compute, column_bands(shape), dim=1, out=reusing)
+
+
+def column_bands(shape: tuple[int, ...]) -> list[slice]:
+    """Return the bands in which `by_columns` computes an array of this shape."""
     n_rows, n_columns = shape
     band_size = max(1, VALUES_PER_COLUMN_BAND // n_rows)
-    return _in_bands(compute, n_columns, band_size, dim=1, out=reusing)
+    if band_size > VALUES_PER_CACHE_LINE:
+        band_size -= band_size % VALUES_PER_CACHE_LINE
+    return _bands(n_columns, band_size)
+
+
+def _bands(length: int, band_size: int) -> list[slice]:
+    if torch.is_grad_enabled() or length <= band_size:
+        return [slice(None)]
+    return list(gen_batches(length, band_size))
 
 
 def _in_bands(
-    compute: Callable[[slice], Tensor], length: int, band_size: int, dim: int, out: Tensor | None
+    compute: Callable[[slice], Tensor], bands: list[slice], dim: int, out: Tensor | None
 ) -> Tensor:
-    if torch.is_grad_enabled() or length <= band_size:
-        return compute(slice(None))
-    bands = (compute(slice(start, start + band_size)) for start in range(0, length, band_size))
-    return fill_in_bands(bands, length, dim=dim, out=out)
+    if len(bands) == 1:
+        return compute(bands[0])
+    return fill_in_bands(map(compute, bands), bands[-1].stop, dim=dim, out=out)
 
 
 def fill_in_bands(

@@ -17,38 +17,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 import torch
-from sklearn.utils import gen_batches
 from torch import Tensor, nn
 
-from graphclust.nn import Pattern, affine, fill_in_bands, glorot, product, tanh
-
-# A pass without gradients holds only P whole, and computes the rest in bands of about this many
-# values. Both are judgements between memory and speed. Bands of columns are the larger, because
-# each one takes its own pass over the edges.
-VALUES_PER_COLUMN_BAND = 2**25
-VALUES_PER_ROW_BAND = 2**21
-# Propagation fetches a band's rows at random, which is fastest if they fill whole lines of cache.
-VALUES_PER_CACHE_LINE = 16
-
-
-def row_bands(n_rows: int, n_cols: int) -> list[slice]:
-    """Split the rows of an array of this shape into bands."""
-    return _bands(n_rows, VALUES_PER_ROW_BAND // n_cols)
-
-
-def column_bands(n_rows: int, n_cols: int) -> list[slice]:
-    """Split the columns of an array of this shape into bands."""
-    band_size = VALUES_PER_COLUMN_BAND // n_rows
-    if band_size > VALUES_PER_CACHE_LINE:
-        band_size -= band_size % VALUES_PER_CACHE_LINE
-    return _bands(n_cols, band_size)
-
-
-def _bands(length: int, band_size: int) -> list[slice]:
-    # Autograd would keep every band for the backward pass, so in training there is only one.
-    if torch.is_grad_enabled():
-        return [slice(0, length)]
-    return list(gen_batches(length, max(1, band_size)))
+from graphclust.nn import Pattern, affine, by_rows, column_bands, glorot, product, tanh
 
 
 @dataclass(frozen=True)
@@ -91,18 +62,18 @@ class Encoder(nn.Module):
         """Return P = tanh(X W₁) W₂, in the dtype of `inputs`."""
         first = self.first.to(inputs.dtype)
         second = self.second.to(inputs.dtype)
-        bands = (
-            product(affine(inputs[rows], first, activation="tanh"), second)
-            for rows in row_bands(len(inputs), first.shape[1])
-        )
-        return fill_in_bands(bands, len(inputs))
+
+        def project_rows(rows: slice) -> Tensor:
+            return product(affine(inputs[rows], first, activation="tanh"), second)
+
+        return by_rows(project_rows, len(inputs))
 
 
 def _read_from_projection(view: View, projected: Tensor, readout: Tensor) -> Tensor:
     """Return Z W from P. Columns propagate independently, so U is never held whole."""
     parts = (
         _apply_readout(hidden_units(view, projected[:, columns]), readout[columns])
-        for columns in column_bands(*projected.shape)
+        for columns in column_bands(projected.shape)
     )
     return view.two_hops(reduce(torch.add, parts))
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from graphclust import Graph
-from graphclust.nn import Adam, GraphTraining, Pattern, fill_in_bands, product
+from graphclust.nn import Adam, GraphTraining, Pattern, by_rows, column_bands, product
 from graphclust.propagation import with_loops
 
 from .losses import latent_redundancy, negative_mutual_information
-from .networks import ClusteringNetwork, EdgeLearner, View, column_bands, hidden_units, row_bands
+from .networks import ClusteringNetwork, EdgeLearner, View, hidden_units
 
 if TYPE_CHECKING:
     from .method import AGCDRR
@@ -234,8 +234,9 @@ class MinMaxTraining(GraphTraining):
         array = self.network.encoder.project(self.inputs).to(self.weight_dtype)
         probabilities = self.probabilities_in_bands(views, array, leave_v=True)
         last_weight = self.network.encoder.third
-        bands = (product(array[rows], last_weight) for rows in row_bands(*array.shape))
-        embedding = fill_in_bands(bands, len(array), out=array)
+        embedding = by_rows(
+            lambda rows: product(array[rows], last_weight), len(array), reusing=array
+        )
 
         edge_weights = self.graph.adjacency.copy()
         edge_weights.data = self.edge_keep_probability()[~self.is_loop].cpu().numpy()
@@ -258,7 +259,7 @@ class MinMaxTraining(GraphTraining):
         """
         shape = len(views), len(projected), len(self.network.bias)
         readouts = projected.new_zeros(shape, dtype=self.weight_dtype)
-        for columns in column_bands(*projected.shape):
+        for columns in column_bands(projected.shape):
             band = projected[:, columns].to(self.dtype).contiguous()
             units = [hidden_units(view, band) for view in views]
             for readout, view_units in zip(readouts, units, strict=True):

@@ -47,6 +47,25 @@ def test_training_on_subgraphs_clusters_every_node(name, clear_clusters):
     resumes_from_a_checkpoint(Subject(type(result.estimator), params | {"sample_nodes": 64}))
 
 
+@pytest.mark.parametrize("name", QUICK_PARAMS)
+def test_a_trial_on_subgraphs_reports_on_one_sample_and_ends_as_any_fit(name, easy, monkeypatch):
+    monkeypatch.setattr("graphclust.nn.subgraph_training.SAMPLE_NODES", 50)
+    method = graphclust.get_method(name)
+    short = {"epochs": 2, "pretrain_epochs": 1, "separate_epochs": 1, "sample_nodes": 40}
+    params = QUICK_PARAMS[name] | {key: short[key] for key in short if key in method.declared}
+    trial = method(3, **params)
+    *_, sampled, last = trial.iter_fit(easy.graph, reports=20, is_trial=True)
+
+    fixed_sample = random_walk_sample(easy.graph, 50, np.random.default_rng(0))
+    assert sampled.labels is None
+    assert np.array_equal(sampled.sample.nodes, fixed_sample)
+    assert sampled.sample.labels.shape == (50,)
+    assert not hasattr(trial, "embedding_")
+    *_, usual = method(3, **params).iter_fit(easy.graph)
+    assert np.array_equal(last.labels, usual.labels)
+    assert last.losses[last.step] == usual.losses[usual.step]
+
+
 def test_sampling_is_chosen_by_size_and_can_be_turned_off(clear_clusters):
     large = graphclust.Graph(sp.eye_array(60_000, k=1), sp.eye_array(60_000, 20))
     method = graphclust.get_method("agcdrr")
@@ -60,8 +79,8 @@ def test_agcdrrs_last_prediction_is_the_same_in_bands(easy, monkeypatch):
     method = graphclust.get_method("agcdrr")(3, epochs=3, width=16, precision="float32")
     whole = vars(method.fit(easy.graph)).copy()
     five_columns = 5 * easy.graph.n_nodes
-    monkeypatch.setattr("graphclust_plugins.agcdrr.networks.VALUES_PER_COLUMN_BAND", five_columns)
-    monkeypatch.setattr("graphclust_plugins.agcdrr.networks.VALUES_PER_ROW_BAND", 37)
+    monkeypatch.setattr("graphclust.nn.bands.VALUES_PER_COLUMN_BAND", five_columns)
+    monkeypatch.setattr("graphclust.nn.bands.ROWS_PER_BAND", 37)
     method.fit(easy.graph)
     for name in ("embedding_", "probabilities_"):
         assert np.allclose(getattr(method, name), whole[name], atol=1e-5)
@@ -69,13 +88,18 @@ def test_agcdrrs_last_prediction_is_the_same_in_bands(easy, monkeypatch):
 
 
 @pytest.mark.parametrize("features", ["words", "gaussian"])
-def test_sdcns_last_prediction_is_the_same_in_bands(features, monkeypatch):
-    graph = graphclust.generate(150, 3, features=features).graph
+@pytest.mark.parametrize("name", ["daegc", "dfcn", "magi", "mvgrl", "ns4gc", "sdcn"])
+def test_the_last_prediction_is_the_same_in_bands(name, features, monkeypatch):
+    graph = graphclust.generate(150, 3, features=features, n_features=30).graph
+    method = graphclust.get_method(name)
     short = {"epochs": 2, "pretrain_epochs": 1, "sample_nodes": 50, "precision": "float32"}
-    method = graphclust.get_method("sdcn")(3, width=16, **short)
-    whole = method.fit(graph).probabilities_
-    monkeypatch.setattr("graphclust_plugins.sdcn.PREDICTION_BAND_NODES", 32)
-    assert np.allclose(method.fit(graph).probabilities_, whole, atol=1e-6)
+    params = QUICK_PARAMS[name] | {key: short[key] for key in short if key in method.declared}
+    whole = method(3, **params).fit(graph)
+    monkeypatch.setattr("graphclust.nn.bands.ROWS_PER_BAND", 32)
+    monkeypatch.setattr("graphclust.nn.bands.VALUES_PER_COLUMN_BAND", 7 * graph.n_nodes)
+    in_bands = method(3, **params).fit(graph)
+    for output in method.provides:
+        assert np.allclose(getattr(in_bands, f"{output}_"), getattr(whole, f"{output}_"), atol=1e-5)
 
 
 @given(st.integers(1, 60), st.floats(0, 4), st.integers(1, 80))

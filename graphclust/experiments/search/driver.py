@@ -190,7 +190,7 @@ def _trial_line(study: Study, trial: Trial, best_so_far: str) -> str:
             outcome += f" at epoch {trial.epoch}"
     elif trial.sample_curve and not trial.error:
         objective = study.spec.objective
-        outcome = f"{objective.name} {objective.signed(trial.sample_value):.4f} on a sample"
+        outcome = f"{objective.name} {objective.signed(trial.sample_value):.3g} on a sample"
     setting = [f"{name}={value}" for name, value in trial.params.items()]
     if len(study.jobs) > 1:
         setting.insert(0, study.jobs[trial.job].short_name)

@@ -46,6 +46,8 @@ DEFAULT_SECONDS_FOR_ALL = 300.0
 MAX_GRID_WITHOUT_BUDGET = 1000
 # The winner is refitted on this many seeds. A judgement: a few show the spread at little cost.
 DEFAULT_REFIT_SEEDS = 3
+# From this many nodes on, it is refitted on one: three would take longer than the whole search.
+MIN_NODES_FOR_ONE_REFIT = 250_000
 
 
 @dataclass(frozen=True)
@@ -239,9 +241,14 @@ def make_study_spec(config: Config, console: Console) -> StudySpec:
         sampler=sampler,
         pruner=pruner,
         is_of_all=is_of_all,
-        refit_seeds=config.seeds or DEFAULT_REFIT_SEEDS,
+        refit_seeds=config.seeds or _default_refit_seeds(jobs[0]),
     )
     return replace(spec, budget=_choose_budget(config, spec))
+
+
+def _default_refit_seeds(job: Job) -> int:
+    is_large = any(dataset.graph.n_nodes >= MIN_NODES_FOR_ONE_REFIT for dataset in job.datasets)
+    return 1 if is_large else DEFAULT_REFIT_SEEDS
 
 
 def _suitable_with_k(jobs: Sequence[Job], console: Console) -> list[Job]:

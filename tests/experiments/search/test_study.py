@@ -274,3 +274,10 @@ def test_a_trial_on_subgraphs_is_pruned_by_its_sample_and_never_judged_by_it(
     assert table["score"].tolist() == pytest.approx([0.6, 0.61, np.nan, 0.62, 0.63], nan_ok=True)
     assert [voter.number for voter in resumed.voters] == [4, 3, 1, 0]
     assert parameter_importance(resumed) == {"ceiling": 1}
+
+
+def test_a_large_graph_is_refitted_on_one_seed_unless_more_are_asked_for(make_spec, monkeypatch):
+    assert make_spec().refit_seeds == 3
+    monkeypatch.setattr("graphclust.experiments.search.spec.MIN_NODES_FOR_ONE_REFIT", 100)
+    assert make_spec().refit_seeds == 1
+    assert make_spec(seeds=2).refit_seeds == 2
