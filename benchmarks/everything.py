@@ -12,7 +12,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from suite import beside_peers, classics, commands, headlines, methods, readers, scoring
+from suite import beside_peers, classics, commands, headlines, methods, readers, scoring, studies
 from suite.measuring import GRAPH_KINDS, Options
 
 SECTIONS = {
@@ -28,6 +28,7 @@ SECTIONS = {
     "metrics": scoring.every_score,
     "commands": commands.every_command,
     "million": headlines.a_million_nodes,
+    "study": studies.default_study,
     "full-batch": headlines.full_batch,
 }
 
