@@ -1,12 +1,12 @@
 """Building blocks for pairwise methods: nearest neighbours and t-SNE under any dissimilarity."""
 
 from graphclust.core.pairwise import BYTES_PER_PAIR, check_matrix_fits
+from graphclust.manifold.descent import approximate_neighbours
 from graphclust.manifold.neighbours import (
     Measure,
     Neighbours,
     Nodes,
     Values,
-    approximate_neighbours,
     exact_neighbours,
     in_bands,
 )

@@ -13,6 +13,7 @@ from numba import prange
 from numpy.typing import NDArray
 
 from graphclust.core.progress import report_progress
+from graphclust.manifold.mesh import mesh_repulsion, mesh_resolves
 from graphclust.manifold.neighbours import Neighbours, Values, in_bands
 from graphclust.manifold.repulsion import Points, Repulsion
 from graphclust.system.compiling import compiled
@@ -37,6 +38,12 @@ MIN_GAIN = 0.01
 # The Barnes-Hut tree is rebuilt after this many steps. It is a judgement: building a tree takes
 # time, and so does using one that is out of date.
 STEPS_PER_TREE = 5
+# Above this many points, the repulsion comes from a grid where one can resolve the map, and not
+# from Barnes-Hut. The two take about the same time at this size.
+BARNES_HUT_UP_TO = 100_000
+# The attraction is computed for this many points at a time, whose neighbours' positions then fit in
+# the processor's nearest cache. It does not affect the result.
+POINTS_PER_CHUNK = 16
 # The standard deviation of the first map, as in van der Maaten and Hinton. A map that has shrunk is
 # scaled back up to it.
 INITIAL_SPREAD = 1e-2
@@ -93,6 +100,8 @@ def tsne(neighbours: Neighbours, perplexity: float, rng: np.random.Generator) ->
     indptr = joint.indptr.astype(np.int64)
     # With unsigned indices, numba need not allow for negative ones that count from the end.
     indices = joint.indices.astype(np.uint32)
+    probabilities = joint.data
+    del joint
     points = INITIAL_SPREAD * rng.standard_normal((2, n), dtype=np.float32)
     total_steps = sum(phase.steps for phase in PHASES)
     steps_done = 0
@@ -110,9 +119,10 @@ def tsne(neighbours: Neighbours, perplexity: float, rng: np.random.Generator) ->
                 scale = INITIAL_SPREAD / np.clip(points.std(), 1e-20, INITIAL_SPREAD)
                 points = scale * points
                 velocity = scale * velocity
-                repulsion = Repulsion(points)
+                uses_mesh = n > BARNES_HUT_UP_TO and mesh_resolves(points)
+                repulsion = mesh_repulsion if uses_mesh else Repulsion(points)
             push, kernel_sum = repulsion(points)
-            pull = attraction(indptr, indices, joint.data, points)
+            pull = attraction(indptr, indices, probabilities, points)
             gradient = phase.exaggeration * pull - push / kernel_sum
             is_descending = velocity * gradient < 0
             gains = np.where(
@@ -133,8 +143,9 @@ def affinities(neighbours: Neighbours, perplexity: float) -> sp.csr_array:
     for band in in_bands(*conditional.shape):
         conditional[band] = _conditional_probabilities(conditional[band], float(perplexity))
     joint = Neighbours(neighbours.nodes, conditional).to_sparse()
+    del conditional
     joint = joint + joint.T
-    joint.data /= 2 * len(conditional)
+    joint.data /= 2 * joint.shape[0]
     return joint
 
 
@@ -149,18 +160,30 @@ def attraction(
     forces = np.empty_like(points)
     one = np.float32(1)
     x, y = points[0], points[1]
-    for i in prange(len(x)):
-        force_x = force_y = np.float32(0)
-        others = indices[indptr[i] : indptr[i + 1]]
-        probabilities = joint[indptr[i] : indptr[i + 1]]
+    n = len(x)
+    # A point's two coordinates are side by side here, so that one read fetches both.
+    packed = np.ascontiguousarray(points.T).reshape(-1).view(np.uint64)
+    for chunk in prange((n + POINTS_PER_CHUNK - 1) // POINTS_PER_CHUNK):
+        start = chunk * POINTS_PER_CHUNK
+        stop = min(n, start + POINTS_PER_CHUNK)
+        # In a loop that does nothing else, many of these scattered reads are under way at once.
+        others = indices[indptr[start] : indptr[stop]]
+        fetched = np.empty(len(others), np.uint64)
         for entry in range(len(others)):
-            dx = x[i] - x[others[entry]]
-            dy = y[i] - y[others[entry]]
-            weight = probabilities[entry] / (one + dx * dx + dy * dy)
-            force_x += weight * dx
-            force_y += weight * dy
-        forces[0, i] = force_x
-        forces[1, i] = force_y
+            fetched[entry] = packed[others[entry]]
+        fetched_coordinates = fetched.view(np.float32)
+        for i in range(start, stop):
+            force_x = force_y = np.float32(0)
+            coordinates = fetched_coordinates[2 * (indptr[i] - indptr[start]) :]
+            probabilities = joint[indptr[i] : indptr[i + 1]]
+            for entry in range(len(probabilities)):
+                dx = x[i] - coordinates[2 * entry]
+                dy = y[i] - coordinates[2 * entry + 1]
+                weight = probabilities[entry] / (one + dx * dx + dy * dy)
+                force_x += weight * dx
+                force_y += weight * dy
+            forces[0, i] = force_x
+            forces[1, i] = force_y
     return forces
 
 

@@ -4,6 +4,7 @@ A tree splits the rows of the feature matrix by random tests on random columns. 
 if many trees put them in the same leaf, so a tree is stored as nothing but each row's leaf.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,7 @@ from graphclust import Graph
 from graphclust.manifold import Nodes, Values, compiled
 
 from .forest import Forest, tree_batches
+from .prefetch import CACHE_LINE_BYTES, STEPS_AHEAD, prefetch
 
 Leaves = NDArray[np.uint16]
 
@@ -26,7 +28,11 @@ MAX_LEAVES = 2**16
 # several trees, since one tree's leaves are too large to tell much. Both values are judgements,
 # which trade the quality of the first guesses against time.
 N_ORDERS = 50
-TREES_PER_ORDER = 24
+TREES_PER_ORDER = 32
+# Each of those trees gives this many bits of a 64-bit key to sort by.
+BITS_PER_TREE = 64 // TREES_PER_ORDER
+# The multiplier of Fibonacci hashing, which is 2⁶⁴ divided by the golden ratio.
+HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 
 
 def attribute_forest(graph: Graph, seed: int, n_trees: int, leaf_share: float) -> "AttributeForest":
@@ -34,7 +40,7 @@ def attribute_forest(graph: Graph, seed: int, n_trees: int, leaf_share: float) -
     table, is_categorical = attribute_table(graph)
     seeds = np.random.default_rng(seed).integers(2**32, size=n_trees, dtype=np.uint32)
     indptr = table.indptr.astype(np.int64)
-    rows = table.indices.astype(np.int32)
+    rows = table.indices.astype(np.int32, copy=False)
     leaves = np.empty((n_trees, graph.n_nodes), np.uint16)
     for trees in tree_batches(n_trees, graph.n_nodes, "growing trees over the attributes"):
         leaves[trees] = _grow_trees(
@@ -46,7 +52,7 @@ def attribute_forest(graph: Graph, seed: int, n_trees: int, leaf_share: float) -
             max_leaf_size=leaf_share * graph.n_nodes,
             seeds=seeds[trees],
         )
-    return AttributeForest(leaves.T.copy())
+    return AttributeForest(leaves)
 
 
 def attribute_table(graph: Graph) -> tuple[sp.csc_array, NDArray[np.bool_]]:
@@ -55,7 +61,7 @@ def attribute_table(graph: Graph) -> tuple[sp.csc_array, NDArray[np.bool_]]:
     Constant columns are left out. The one-hot columns of a category are merged into one column of
     codes, so that a category with many values is drawn no more often than any other column.
     """
-    features = sp.csc_array(graph.features)
+    features = _by_column(graph.features)
     is_categorical = np.array([column.kind == "categorical" for column in graph.columns])
     columns_by_source = defaultdict(list)
     for column in np.flatnonzero(is_categorical):
@@ -71,10 +77,28 @@ def attribute_table(graph: Graph) -> tuple[sp.csc_array, NDArray[np.bool_]]:
             codes = np.arange(1, len(columns) + 1)
             code_columns.append(sp.csc_array(indicators @ codes[:, None]))
 
-    table = sp.hstack([features[:, is_unmerged], *code_columns], format="csc", dtype=np.float32)
+    # The table is copied only if it has to change, since it may be the largest array of the fit.
+    table = features
+    if code_columns:
+        table = sp.hstack([features[:, is_unmerged], *code_columns], format="csc", dtype=np.float32)
     is_categorical = np.append(is_categorical[is_unmerged], np.ones(len(code_columns), dtype=bool))
     varies = table.max(axis=0).toarray() > table.min(axis=0).toarray()
-    return table[:, varies], is_categorical[varies]
+    if not varies.all():
+        table = table[:, varies]
+    return table, is_categorical[varies]
+
+
+def _by_column(features: Any) -> sp.csc_array:
+    """Convert features to CSC. For a dense array, scipy's way takes several times the memory."""
+    if sp.issparse(features):
+        return sp.csc_array(features)
+    n_rows, n_columns = features.shape
+    index_dtype = sp.get_index_dtype(maxval=features.size)
+    rows = np.tile(np.arange(n_rows, dtype=index_dtype), n_columns)
+    column_starts = n_rows * np.arange(n_columns + 1, dtype=index_dtype)
+    table = sp.csc_array((features.flatten(order="F"), rows, column_starts), shape=features.shape)
+    table.eliminate_zeros()
+    return table
 
 
 class AttributeForest(Forest):
@@ -82,26 +106,30 @@ class AttributeForest(Forest):
 
     Parameters
     ----------
-    leaves : ndarray of shape (n_nodes, n_trees)
+    leaves : ndarray of shape (n_trees, n_nodes)
         The number of each node's leaf in each tree.
     """
 
     def __init__(self, leaves: Leaves) -> None:
-        self.leaves = leaves
-        self.n_nodes, self.n_trees = leaves.shape
+        self.n_trees, self.n_nodes = leaves.shape
+        # The leaves are stored by node, so that a loop over the trees reads contiguous memory, and
+        # in 8 bits if they fit. Trees of one leaf, which separate nothing, pad the rows to a length
+        # that vector instructions take with no remainder.
+        width = CACHE_LINE_BYTES * math.ceil(self.n_trees / CACHE_LINE_BYTES)
+        self._leaves = np.zeros((self.n_nodes, width), np.min_scalar_type(leaves.max()))
+        self._leaves[:, : self.n_trees] = leaves.T
 
     def between(self, nodes: Nodes, others: Nodes) -> Values:
         """Return the dissimilarity of ``nodes[i]`` and ``others[i, j]`` at ``[i, j]``."""
-        n_separating = _count_separating_trees(self.leaves, nodes, others)
+        n_separating = _count_separating_trees(self._leaves, nodes, others)
         return np.sqrt(n_separating / np.float32(self.n_trees))
 
     def orders(self, rng: np.random.Generator) -> Iterator[NDArray[Any]]:
         """Yield the nodes sorted by their leaves in a few random trees, with ties shuffled."""
-        leaves_by_tree = self.leaves.T.copy()
         for _ in range(N_ORDERS):
-            shuffled = rng.permutation(self.n_nodes)
+            shuffled = rng.permutation(self.n_nodes).astype(np.int32)
             trees = rng.permutation(self.n_trees)[:TREES_PER_ORDER]
-            yield shuffled[np.lexsort(leaves_by_tree[trees].take(shuffled, axis=1))]
+            yield shuffled[np.argsort(_sort_keys(self._leaves, trees)[shuffled])]
 
 
 @compiled(parallel=True)
@@ -209,11 +237,18 @@ def _passes(value: float, cut: float, is_categorical: bool) -> bool:
 @compiled(parallel=True)
 def _count_separating_trees(leaves: Leaves, nodes: Nodes, others: Nodes) -> NDArray[np.uint16]:
     """Count for each pair of nodes the trees that put them in different leaves."""
-    counts = np.empty(others.shape, np.uint16)
-    for row in prange(len(nodes)):
+    n_rows, width = others.shape
+    counts = np.empty((n_rows, width), np.uint16)
+    for row in prange(n_rows):
         i = nodes[row]
-        for column in range(others.shape[1]):
+        prefetch(leaves, nodes[min(row + 1, n_rows - 1)])
+        for column in range(width):
+            if column + STEPS_AHEAD < width:
+                prefetch(leaves, others[row, column + STEPS_AHEAD])
             j = others[row, column]
+            if i == j:
+                counts[row, column] = 0
+                continue
             count = np.uint16(0)
             for tree in range(leaves.shape[1]):
                 # The casts keep the sum at 16 bits, so that a vector instruction takes more trees.
@@ -221,3 +256,19 @@ def _count_separating_trees(leaves: Leaves, nodes: Nodes, others: Nodes) -> NDAr
                 count = np.uint16(count + increment)
             counts[row, column] = count
     return counts
+
+
+@compiled(parallel=True)
+def _sort_keys(leaves: Leaves, trees: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """Return keys that start alike for two rows, for as long as `trees` keep those rows together.
+
+    Each tree adds a few bits, from a hash of the row's leaves in it and in the trees before it.
+    """
+    keys = np.empty(len(leaves), np.uint64)
+    for row in prange(len(leaves)):
+        key = digest = np.uint64(0)
+        for tree in trees:
+            digest = (digest + np.uint64(leaves[row, tree] + 1)) * np.uint64(HASH_MULTIPLIER)
+            key = key << np.uint64(BITS_PER_TREE) | digest >> np.uint64(64 - BITS_PER_TREE)
+        keys[row] = key
+    return keys

@@ -8,12 +8,15 @@ from scipy.spatial import KDTree
 from sklearn.cluster import HDBSCAN, AgglomerativeClustering, KMeans
 from threadpoolctl import threadpool_limits
 
+from graphclust.embedding import k_means
 from graphclust.manifold import Values
 
 type FinalStep = Literal["kmeans", "agglomerative", "hdbscan"]
 
 # scikit-learn's default for k-means with random starts.
 KMEANS_RESTARTS = 10
+# Above this many points, k-means fits its centres to a sample, as it does for the other methods.
+WHOLE_KMEANS_UP_TO = 20_000
 # Agglomerative clustering and HDBSCAN take quadratic time, so they cluster a sample of this many
 # points. It is a judgement: a larger sample would show smaller clusters.
 SAMPLE_SIZE = 5000
@@ -34,7 +37,10 @@ def cluster_map(
     if n == 1:
         return np.zeros(1, dtype=int)
     if final == "kmeans":
-        model = KMeans(k, n_init=KMEANS_RESTARTS, random_state=int(rng.integers(2**32)))
+        seed = int(rng.integers(2**32))
+        if n > WHOLE_KMEANS_UP_TO:
+            return k_means(points, k, seed, KMEANS_RESTARTS)
+        model = KMeans(k, n_init=KMEANS_RESTARTS, random_state=seed)
         # The rounding of its sums would otherwise depend on the number of threads.
         with threadpool_limits(1, "openmp"):
             return np.asarray(model.fit_predict(points))

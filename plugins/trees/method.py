@@ -1,6 +1,7 @@
 """The GraphTrees and UET estimators: their parameters, and the steps from a forest to clusters."""
 
 import math
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from graphclust.manifold import (
     approximate_neighbours,
     check_matrix_fits,
     exact_neighbours,
+    in_bands,
     tsne,
 )
 from graphclust.memo import stream_seed
@@ -28,8 +30,14 @@ from .weighting import choose_weight
 ALL_PAIRS_UP_TO = 10_000
 # t-SNE is given this many neighbours for each unit of perplexity, as its documentation asks.
 NEIGHBOURS_PER_PERPLEXITY = 3
-# A rough allowance for the default forests, their copies, the neighbour search and the map.
-BYTES_PER_NODE = 20_000
+# What the memory estimate allows for each node. A forest counts twice, since the cache of stages
+# copies it. An attribute tree has one leaf number, usually of a byte, and a structure tree has
+# three int32 values.
+BYTES_PER_ATTRIBUTE_TREE = 2
+BYTES_PER_STRUCTURE_TREE = 24
+# t-SNE starts with six lists of an int32 and a float32: the neighbours, their dissimilarities,
+# their affinities, the transpose of those, and the sum of the two, which is twice as long.
+BYTES_PER_NEIGHBOUR = 48
 
 
 class ForestClusterer(PairwiseClusterer):
@@ -84,16 +92,9 @@ class ForestClusterer(PairwiseClusterer):
 
     def cluster(self, graph: Graph) -> Any:
         """Grow the forest, map the nodes to the plane, and cluster the map."""
-        forest = self.forest(graph)
-        n_neighbours = math.ceil(NEIGHBOURS_PER_PERPLEXITY * self.perplexity)
         rng = self._rng("map")
-        if self._measures_all_pairs(graph):
-            self.dissimilarity_ = forest.matrix()
-            nearest = neighbours_in_matrix(self.dissimilarity_, n_neighbours, rng)
-        else:
-            nearest = neighbours_in_forest(forest, n_neighbours, rng)
-            untransformed = forest.between(np.arange(graph.n_nodes, dtype=np.int32), nearest.nodes)
-            self.dissimilarity_ = Neighbours(nearest.nodes, untransformed).to_sparse()
+        # No reference to the forest outlives this call, which leaves its memory to t-SNE.
+        nearest, self.dissimilarity_ = self._nearest(graph, rng)
         self.embedding_ = tsne(nearest, self.perplexity, rng)
         return cluster_map(
             self.embedding_,
@@ -118,11 +119,38 @@ class ForestClusterer(PairwiseClusterer):
         return nearest.to_sparse()
 
     def memory_needed(self, graph: Graph) -> int:
-        """Estimate the bytes of the forests, and of the matrix of all pairs if it is needed."""
-        total = BYTES_PER_NODE * graph.n_nodes
+        """Estimate the bytes of the fullest step, and of any matrix of all pairs."""
+        n_neighbours = min(self._n_neighbours, graph.n_nodes)
+        mapping_bytes = BYTES_PER_NEIGHBOUR * n_neighbours * graph.n_nodes
+        total = max(self._forest_bytes(graph), mapping_bytes)
         if self._measures_all_pairs(graph):
             total += BYTES_PER_PAIR * graph.n_nodes**2
         return total
+
+    def _forest_bytes(self, graph: Graph) -> int:
+        """Estimate the bytes of the forest, and of the features by column, from which it grows."""
+        if graph.features is None:
+            return 0
+        leaf_bytes = BYTES_PER_ATTRIBUTE_TREE * self.attribute_trees * graph.n_nodes
+        return leaf_bytes + graph.feature_bytes
+
+    def _nearest(self, graph: Graph, rng: np.random.Generator) -> tuple[Neighbours, Any]:
+        """Return the neighbours under the quantile transform, and the dissimilarity before it."""
+        forest = self.forest(graph)
+        if self._measures_all_pairs(graph):
+            matrix = forest.matrix()
+            return neighbours_in_matrix(matrix, self._n_neighbours, rng), matrix
+        nearest = neighbours_in_forest(forest, self._n_neighbours, rng)
+        untransformed = np.empty_like(nearest.distances)
+        for band in in_bands(*untransformed.shape):
+            untransformed[band] = forest.between(band, nearest.nodes[band])
+        del forest
+        return nearest, Neighbours(nearest.nodes, untransformed).to_sparse()
+
+    @property
+    def _n_neighbours(self) -> int:
+        """The number of each node's nearest that t-SNE is given."""
+        return math.ceil(NEIGHBOURS_PER_PERPLEXITY * self.perplexity)
 
     def _attribute_forest(self, graph: Graph) -> Forest:
         """Grow the trees over the attributes, or reuse those of an earlier trial."""
@@ -229,19 +257,28 @@ class GraphTrees(ForestClusterer):
             raise InputError(
                 f"For {graph.n_nodes:,} nodes, structure_trees is at most {max_trees:,}."
             )
-        structure = self.stage(
-            structure_forest, graph, n_trees=self.structure_trees, min_leaf=self.min_leaf
-        )
+
+        @cache
+        def structure() -> Forest:
+            return self.stage(
+                structure_forest, graph, n_trees=self.structure_trees, min_leaf=self.min_leaf
+            )
+
         if graph.features is None or self.attribute_weight == 0:
             self.attribute_weight_ = 0.0
-            return structure
+            return structure()
         attributes = self._attribute_forest(graph)
         weight = self.attribute_weight
         if weight == "auto":
             weight = choose_weight(graph, structure, attributes, self._rng("weight"))
         self.attribute_weight_ = weight
         if weight == 0:
-            return structure
+            return structure()
         if weight == 1:
             return attributes
-        return Blend(structure, attributes, weight)
+        return Blend(structure(), attributes, weight)
+
+    def _forest_bytes(self, graph: Graph) -> int:
+        """Estimate the bytes of both forests."""
+        structure_bytes = BYTES_PER_STRUCTURE_TREE * self.structure_trees * graph.n_nodes
+        return structure_bytes + super()._forest_bytes(graph)

@@ -22,6 +22,7 @@ from graphclust.manifold import (
 )
 
 from .forest import Forest
+from .prefetch import STEPS_AHEAD, prefetch
 
 # As in the authors' program.
 N_QUANTILES = 10
@@ -80,6 +81,8 @@ def _transform(values: Values, columns: Nodes, quantiles: Values) -> Values:
     ranks = np.empty_like(values)
     for row in prange(len(values)):
         for entry in range(values.shape[1]):
+            if entry + STEPS_AHEAD < values.shape[1]:
+                prefetch(quantiles, columns[row, entry + STEPS_AHEAD])
             value = values[row, entry]
             column = columns[row, entry]
             n_below = n_at_or_below = 0

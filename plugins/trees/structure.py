@@ -10,14 +10,16 @@ position
     Each vertex's place when the leaves are read from left to right.
 gaps
     The mass of each two vertices that are adjacent in that order. The mass of any pair is then the
-    largest gap between them. To find that quickly, the array is a segment tree: the gap after
-    position p is at index n + p, and each lower index i holds the larger of those at 2i and 2i + 1.
-spine
-    Each vertex's mass with the rightmost vertex. This is the size of the tree node at which the
-    vertex branches off the tree's right-hand spine.
+    largest gap between them.
+keys
+    Two numbers for each vertex, in the high and the low bits of one integer. Its *spine value* is
+    its mass with the rightmost vertex, or the size of the tree node at which it leaves the tree's
+    right-hand spine. The vertices that leave there form a *branch*. Its *branch value* is its mass
+    with the rightmost vertex of its branch, or the most that the low bits can hold.
 
-If two vertices have different spine values, their mass is the larger of the two, which vectorises
-over the trees. On a sparse graph that covers nearly every pair, and only the rest need the gaps.
+If two vertices have different spine values, their mass is the larger of the two. Within a branch,
+the same holds for the branch values. That vectorises over the trees, and on a sparse graph it
+covers nearly every pair. Only the rest need the gaps.
 """
 
 from collections.abc import Iterator
@@ -33,9 +35,12 @@ from graphclust import Graph
 from graphclust.manifold import Nodes, Values, compiled
 
 from .forest import Forest, all_pairs, tree_batches
+from .prefetch import STEPS_AHEAD, prefetch
 
 # A pair's masses are summed over the trees in an int32.
 MAX_TOTAL_MASS = 2**31 - 1
+# A key is an int32 that is never negative.
+KEY_BITS = 31
 # The neighbour search starts from the orders of at most this many trees, which is all of them by
 # default. It is a judgement, which trades the quality of the first guesses against time.
 MAX_ORDERS = 200
@@ -73,36 +78,36 @@ class StructureForest(Forest):
         adjacency = graph.adjacency + sp.eye_array(graph.n_nodes, dtype=np.float32, format="csr")
         indptr = adjacency.indptr.astype(np.int64)
         indices = adjacency.indices.astype(np.int32)
-        position = np.empty_like(pivots)
-        self._gaps = np.empty((self.n_trees, 2 * self.n_nodes), np.int32)
-        spine = np.empty_like(pivots)
+        self._branch_bits = KEY_BITS - self.n_nodes.bit_length()
+        self._position = np.empty_like(pivots)
+        self._gaps = np.empty_like(pivots)
+        # The keys are stored by vertex, so that a loop over the trees reads contiguous memory.
+        self._keys = np.empty((self.n_nodes, self.n_trees), np.int32)
         for trees in tree_batches(self.n_trees, self.n_nodes, "growing trees over the edges"):
-            position[trees], self._gaps[trees], spine[trees] = _grow_trees(
-                indptr, indices, pivots[trees], min_leaf
+            self._position[trees], self._gaps[trees], self._keys.T[trees] = _grow_trees(
+                indptr, indices, pivots[trees], min_leaf, self._branch_bits
             )
-        # These are stored by vertex, so that a loop over the trees reads contiguous memory.
-        self._position = position.T.copy()
-        self._spine = spine.T.copy()
 
     def between(self, nodes: Nodes, others: Nodes) -> Values:
         """Return the dissimilarity of ``nodes[i]`` and ``others[i, j]`` at ``[i, j]``."""
-        return self._normalise(self._total_mass(nodes, others, exact=True))
+        return self._normalise(
+            _sum_masses(self._keys, self._branch_bits, self._position, self._gaps, nodes, others)
+        )
 
     def matrix(self) -> Values:
         """Return all pairs, computed from the spine values and then corrected where those tie."""
-        totals = all_pairs(partial(self._total_mass, exact=False), self.n_nodes)
-        vertex_at = np.argsort(self._position.T).astype(np.int32, order="C")
-        _correct_equal_spines(totals, self._spine, self._position, self._gaps, vertex_at)
+        spine = self._keys >> self._branch_bits
+        totals = all_pairs(partial(_sum_larger_spines, spine), self.n_nodes)
+        vertex_at = np.argsort(self._position).astype(np.int32)
+        _correct_equal_spines(totals, spine, self._position, self._gaps, vertex_at)
         return self._normalise(totals)
 
     def orders(self, rng: np.random.Generator) -> Iterator[NDArray[Any]]:
         """Yield each tree's vertices from left to right."""
-        for position in self._position.T[:MAX_ORDERS]:
-            yield np.argsort(position)
-
-    def _total_mass(self, nodes: Nodes, others: Nodes, exact: bool) -> Values:
-        """Call `_sum_masses` on this forest."""
-        return _sum_masses(self._spine, self._position, self._gaps, nodes, others, exact)
+        for position in self._position[:MAX_ORDERS]:
+            vertex_at = np.empty_like(position)
+            vertex_at[position] = np.arange(self.n_nodes, dtype=np.int32)
+            yield vertex_at
 
     def _normalise(self, totals: Values) -> Values:
         """Turn total masses into dissimilarities, in place."""
@@ -112,16 +117,16 @@ class StructureForest(Forest):
 
 @compiled(parallel=True)
 def _grow_trees(
-    indptr: NDArray[np.int64], indices: Nodes, pivots: Nodes, min_leaf: int
+    indptr: NDArray[np.int64], indices: Nodes, pivots: Nodes, min_leaf: int, branch_bits: int
 ) -> tuple[Nodes, Nodes, Nodes]:
-    """Return the arrays position, gaps and spine, each with a row for every tree."""
-    n_trees, n = pivots.shape
+    """Return the arrays position, gaps and keys, each with a row for every tree."""
     position = np.empty_like(pivots)
-    gaps = np.empty((n_trees, 2 * n), np.int32)
-    spine = np.empty_like(pivots)
-    for tree in prange(n_trees):
-        _grow_tree(indptr, indices, pivots[tree], min_leaf, position[tree], gaps[tree], spine[tree])
-    return position, gaps, spine
+    gaps = np.empty_like(pivots)
+    keys = np.empty_like(pivots)
+    for tree in prange(len(pivots)):
+        vertex_at = _grow_tree(indptr, indices, pivots[tree], min_leaf, position[tree], gaps[tree])
+        _write_keys(vertex_at, gaps[tree], branch_bits, keys[tree])
+    return position, gaps, keys
 
 
 @compiled()
@@ -132,9 +137,11 @@ def _grow_tree(
     min_leaf: int,
     position: Nodes,
     gaps: Nodes,
-    spine: Nodes,
-) -> None:
-    """Grow one tree into `position`, `gaps` and `spine`, in time linear in the edges."""
+) -> Nodes:
+    """Grow one tree into `position` and `gaps`, and return its vertices from left to right.
+
+    This takes time linear in the edges.
+    """
     n = len(pivots)
     # `vertex_at` is the inverse of `position`. Each leaf is a run of consecutive positions.
     vertex_at, leaf_of, leaf_start, leaf_stop = np.zeros((4, n), np.int32)
@@ -143,7 +150,16 @@ def _grow_tree(
     gaps[:] = 0
     leaf_stop[0] = n
     n_leaves = 1
-    for pivot in pivots:
+    for turn, pivot in enumerate(pivots):
+        if turn + 2 * STEPS_AHEAD < n:
+            later_pivot = pivots[turn + 2 * STEPS_AHEAD]
+            prefetch(indptr, later_pivot)
+            prefetch(leaf_of, later_pivot)
+            next_pivot = pivots[turn + STEPS_AHEAD]
+            prefetch(indices, indptr[next_pivot])
+            prefetch(indices, indptr[next_pivot + 1] - 1)
+            prefetch(leaf_start, leaf_of[next_pivot])
+            prefetch(leaf_stop, leaf_of[next_pivot])
         leaf = leaf_of[pivot]
         start = leaf_start[leaf]
         stop = leaf_stop[leaf]
@@ -162,7 +178,7 @@ def _grow_tree(
                 middle += 1
         # They become a new leaf, unless they are the whole of this one.
         if middle < stop:
-            gaps[n + middle - 1] = stop - start
+            gaps[middle - 1] = stop - start
             new_leaf = n_leaves
             n_leaves += 1
             for vertex in vertex_at[start:middle]:
@@ -172,61 +188,100 @@ def _grow_tree(
             leaf_start[leaf] = middle
     # The mass of two vertices in the same leaf is that leaf's size.
     for leaf in range(n_leaves):
-        gaps[n + leaf_start[leaf] : n + leaf_stop[leaf] - 1] = leaf_stop[leaf] - leaf_start[leaf]
-    # One pass from right to left fills in both the spine values and the segment tree.
-    largest_gap = 0
-    for index in range(n - 1, -1, -1):
-        largest_gap = max(largest_gap, gaps[n + index])
-        spine[vertex_at[index]] = largest_gap
-        gaps[index] = max(gaps[2 * index], gaps[2 * index + 1])
+        gaps[leaf_start[leaf] : leaf_stop[leaf] - 1] = leaf_stop[leaf] - leaf_start[leaf]
+    return vertex_at
+
+
+@compiled()
+def _write_keys(vertex_at: Nodes, gaps: Nodes, branch_bits: int, keys: Nodes) -> None:
+    """Write each vertex's key in one tree, in a pass from right to left."""
+    max_branch_value = (1 << branch_bits) - 1
+    spine_value = branch_value = 0
+    for position in range(len(gaps) - 1, -1, -1):
+        if gaps[position] > spine_value:
+            spine_value = gaps[position]
+            branch_value = 0
+        else:
+            branch_value = max(branch_value, gaps[position])
+        keys[vertex_at[position]] = spine_value << branch_bits | min(branch_value, max_branch_value)
 
 
 @compiled(parallel=True)
 def _sum_masses(
-    spine: Nodes, position: Nodes, gaps: Nodes, nodes: Nodes, others: Nodes, exact: bool
+    keys: Nodes, branch_bits: int, position: Nodes, gaps: Nodes, nodes: Nodes, others: Nodes
 ) -> Values:
-    """Sum the mass of ``nodes[i]`` and ``others[i, j]`` over the trees.
+    """Sum the mass of ``nodes[i]`` and ``others[i, j]`` over the trees."""
+    n_rows, width = others.shape
+    totals = np.empty((n_rows, width), np.float32)
+    for row in prange(n_rows):
+        i = nodes[row]
+        prefetch(keys, nodes[min(row + 1, n_rows - 1)])
+        for column in range(width):
+            if column + STEPS_AHEAD < width:
+                prefetch(keys, others[row, column + STEPS_AHEAD])
+            j = others[row, column]
+            if i == j:
+                totals[row, column] = 0
+                continue
+            # The casts keep the sums at 32 bits, so that a vector instruction takes more trees.
+            total = n_unknown = np.int32(0)
+            for tree in range(keys.shape[1]):
+                mass = _mass_from_keys(keys[i, tree], keys[j, tree], branch_bits)
+                total = np.int32(total + mass)
+                n_unknown = np.int32(n_unknown + (1 if mass == 0 else 0))
+            if n_unknown > 0:
+                for tree in range(keys.shape[1]):
+                    if _mass_from_keys(keys[i, tree], keys[j, tree], branch_bits) == 0:
+                        mass = _largest_gap(gaps, tree, position[tree, i], position[tree, j])
+                        total = np.int32(total + mass)
+            totals[row, column] = total
+    return totals
 
-    Unless `exact`, two equal spine values are taken to be the mass, which may be too much.
-    """
+
+@compiled(forceinline=True)
+def _mass_from_keys(first: np.int32, second: np.int32, branch_bits: int) -> np.int32:
+    """Return the mass of two vertices in one tree, or 0 if their keys do not tell it."""
+    # The mask changes no value. Like the casts, it lets the compiler keep to 32 bits.
+    shift = branch_bits & 31
+    max_branch_value = np.int32((1 << shift) - 1)
+    larger = max(first, second)
+    if np.int32(first ^ second) > max_branch_value:
+        return np.int32(np.uint32(larger) >> shift)
+    branch_value = np.int32(larger & max_branch_value)
+    if first == second or branch_value == max_branch_value:
+        return np.int32(0)
+    return branch_value
+
+
+@compiled()
+def _largest_gap(gaps: Nodes, tree: int, first: int, second: int) -> np.int32:
+    """Return the largest gap between two positions in one tree."""
+    largest = np.int32(0)
+    for position in range(min(first, second), max(first, second)):
+        largest = max(largest, gaps[tree, np.uint32(position)])
+    return largest
+
+
+@compiled(parallel=True)
+def _sum_larger_spines(spine: Nodes, nodes: Nodes, others: Nodes) -> Values:
+    """Sum over the trees the larger spine value of ``nodes[i]`` and ``others[i, j]``."""
     totals = np.empty(others.shape, np.float32)
     for row in prange(len(nodes)):
         i = nodes[row]
         for column in range(others.shape[1]):
             j = others[row, column]
-            # The casts keep the sums at 32 bits, so that a vector instruction takes more trees.
-            total = n_ties = np.int32(0)
+            total = np.int32(0)
             for tree in range(spine.shape[1]):
                 total = np.int32(total + max(spine[i, tree], spine[j, tree]))
-                n_ties = np.int32(n_ties + (1 if spine[i, tree] == spine[j, tree] else 0))
-            if exact and n_ties > 0 and i != j:
-                for tree in range(spine.shape[1]):
-                    if spine[i, tree] == spine[j, tree]:
-                        mass = _largest_gap(gaps, tree, position[i, tree], position[j, tree])
-                        total = np.int32(total + mass - spine[i, tree])
             totals[row, column] = 0 if i == j else total
     return totals
-
-
-@compiled()
-def _largest_gap(gaps: Nodes, tree: int, first: int, second: int) -> int:
-    """Return the largest gap between two positions, by climbing the segment tree."""
-    n = gaps.shape[1] // 2
-    low = n + min(first, second)
-    high = n + max(first, second)
-    largest = 0
-    while low < high:
-        largest = max(largest, gaps[tree, low], gaps[tree, high - 1])
-        low = (low + 1) // 2
-        high = high // 2
-    return largest
 
 
 @compiled(parallel=True)
 def _correct_equal_spines(
     totals: Values, spine: Nodes, position: Nodes, gaps: Nodes, vertex_at: Nodes
 ) -> None:
-    """Subtract from the matrix `totals` what `_sum_masses` overcounted when it was not exact.
+    """Subtract from the matrix `totals` what `_sum_larger_spines` overcounted within branches.
 
     Vertices with equal spine values are adjacent in a tree's order, so a scan in each direction
     from a vertex meets them all.
@@ -236,10 +291,10 @@ def _correct_equal_spines(
         for tree in range(len(vertex_at)):
             for direction in (-1, 1):
                 mass = 0
-                other_position = position[i, tree] + direction
+                other_position = position[tree, i] + direction
                 while 0 <= other_position < n:
                     gap_crossed = min(other_position, other_position - direction)
-                    mass = max(mass, gaps[tree, n + gap_crossed])
+                    mass = max(mass, gaps[tree, gap_crossed])
                     if mass >= spine[i, tree]:
                         break
                     totals[i, vertex_at[tree, other_position]] -= np.float32(spine[i, tree] - mass)

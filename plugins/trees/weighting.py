@@ -1,5 +1,7 @@
 """Choosing the attributes' weight without labels, which the paper leaves as future work."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -24,28 +26,35 @@ MODULARITY_MARGIN = 0.03
 
 
 def choose_weight(
-    graph: Graph, structure: Forest, attributes: Forest, rng: np.random.Generator
+    graph: Graph, grow_structure: Callable[[], Forest], attributes: Forest, rng: np.random.Generator
 ) -> float:
     """Choose the attributes' share of the dissimilarity, from 0 to 1.
 
     If the attributes agree with the edges, the weight balances the two forests. If they do not, one
     of the two is taken to be noise: the edges are used if they form communities, and otherwise the
     attributes. Weak agreement gives a weight between those two cases.
+
+    `grow_structure` is called last, and only if the weight depends on that forest. So the forest
+    does not have to share the memory with the search for communities.
     """
     first, second = _random_pairs(graph.n_nodes, rng)
-    structure_spread = _pair_dissimilarities(structure, first, second).std()
     attribute_spread = _pair_dissimilarities(attributes, first, second).std()
     if attribute_spread == 0:
         return 0.0
-    if structure_spread == 0 or graph.n_edges == 0:
+    if graph.n_edges == 0:
         return 1.0
-    # The forest whose values vary more would dominate the mean. Part of a wide spread is signal,
-    # though, so the square root evens out only half of the difference.
-    odds = BASE_ODDS * np.sqrt(structure_spread / attribute_spread)
     confidence = np.clip(agreement(graph, attributes, rng) / FULL_AGREEMENT, 0, 1)
-    weight = confidence * odds / (1 + odds)
+    weight = 0.0
     if confidence < 1 and not has_communities(graph, rng):
         weight += 1 - confidence
+    if confidence > 0:
+        structure_spread = _pair_dissimilarities(grow_structure(), first, second).std()
+        if structure_spread == 0:
+            return 1.0
+        # The forest whose values vary more would dominate the mean. Part of a wide spread is
+        # signal, though, so the square root evens out only half of the difference.
+        odds = BASE_ODDS * np.sqrt(structure_spread / attribute_spread)
+        weight += confidence * odds / (1 + odds)
     # It is rounded because it is shown to the user.
     return round(float(weight), 3)
 

@@ -12,6 +12,7 @@ from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 
 from graphclust.manifold import exact_neighbours, repulsion, tsne
+from graphclust.manifold.mesh import mesh_repulsion, mesh_resolves
 from graphclust.manifold.repulsion import Repulsion
 from graphclust.manifold.tsne import _conditional_probabilities, affinities, attraction
 
@@ -38,6 +39,24 @@ def test_repulsion_is_close_to_the_sum_over_all_pairs(n, spread, tree_is_outdate
     exact = (kernel**2 * offsets).sum(axis=2)
     assert kernel_sum == pytest.approx(kernel.sum() - n, rel=0.03)
     assert np.linalg.norm(push - exact) < 0.05 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("spread", [0.01, 1, 10])
+def test_the_grids_repulsion_is_close_to_the_sum_over_all_pairs(spread):
+    points = spread * np.random.default_rng(0).standard_normal((2, 1000), dtype=np.float32)
+    push, kernel_sum = mesh_repulsion(points)
+    kernel, offsets = kernel_and_offsets(points)
+    exact = (kernel**2 * offsets).sum(axis=2)
+    assert kernel_sum == pytest.approx(kernel.sum() - 1000, rel=0.03)
+    assert np.linalg.norm(push - exact) < 0.05 * np.linalg.norm(exact)
+
+
+def test_a_grid_is_not_used_for_one_spot_with_far_outliers():
+    points = np.random.default_rng(0).standard_normal((2, 1000), dtype=np.float32)
+    assert mesh_resolves(0.01 * points)
+    assert mesh_resolves(50 * points)
+    points[:, 0] = 500
+    assert not mesh_resolves(points)
 
 
 def test_attraction_equals_the_dense_formula():

@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphclust
 from graphclust import Graph
+from graphclust_plugins import mcl
 from graphclust_plugins.mcl import expand_and_inflate
 
 
@@ -58,3 +59,15 @@ def test_a_round_of_mcl_equals_the_dense_formula(n, inflation, prune, seed):
     dense[(dense < prune) & (dense < dense.max(axis=1, keepdims=True))] = 0
     sparse = expand_and_inflate(sp.csr_array(flow), inflation, prune)
     np.testing.assert_allclose(sparse.toarray(), dense)
+
+
+def test_skipping_the_smallest_products_leaves_mcls_flow_and_clusters_nearly_alone(monkeypatch):
+    graph = graphclust.generate(600, 20, degree=10, homophily=0.7).graph
+    flow = expand_and_inflate(mcl.initial_flow(graph), 2.0, 1e-3)
+    before = flow.toarray()
+    exact_flow = expand_and_inflate(flow, 2.0, 1e-3)
+    exact_labels = mcl.MCL().fit_predict(graph)
+    monkeypatch.setattr(mcl, "MAX_EXACT_PRODUCTS", 0)
+    assert 0 < abs(expand_and_inflate(flow, 2.0, 1e-3) - exact_flow).max() < 0.01
+    np.testing.assert_array_equal(flow.toarray(), before)
+    assert adjusted_rand_score(exact_labels, mcl.MCL().fit_predict(graph)) > 0.98

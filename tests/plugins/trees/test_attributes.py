@@ -5,6 +5,7 @@ import pytest
 
 from graphclust import Column, Graph
 from graphclust_plugins.trees import UET
+from graphclust_plugins.trees.attributes import AttributeForest
 
 
 def edgeless_graph(features, columns=None):
@@ -51,6 +52,13 @@ def test_the_kernel_draws_the_same_trees_as_the_literal_recursion(leaf_share):
     similarity = 1 - method.dissimilarity(edgeless_graph(features, columns)) ** 2
     literal = literal_similarity(features, categorical, 24 * leaf_share, 3000, rng)
     assert np.abs(similarity - literal).max() < 0.04
+
+
+@pytest.mark.parametrize("n_leaves", [5, 1000])
+def test_leaves_are_told_apart_however_many_there_are(n_leaves):
+    leaves = np.random.default_rng(0).integers(n_leaves, size=(70, 40), dtype=np.uint16)
+    share_apart = (leaves[:, :, None] != leaves[:, None, :]).mean(axis=0)
+    np.testing.assert_allclose(AttributeForest(leaves).matrix(), np.sqrt(share_apart), rtol=1e-6)
 
 
 def test_a_category_is_one_column_however_it_is_encoded():

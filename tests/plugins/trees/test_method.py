@@ -75,6 +75,12 @@ def test_a_quadratic_final_step_extends_its_sample_to_every_node(easy, step, mon
     assert nmi(easy.labels, GraphTrees(3, final=step).fit_predict(easy.graph)) > 0.9
 
 
+def test_the_shortcuts_of_large_graphs_recover_planted_clusters(easy, monkeypatch):
+    monkeypatch.setattr(sys.modules["graphclust.manifold.tsne"], "BARNES_HUT_UP_TO", 0)
+    monkeypatch.setattr(final, "WHOLE_KMEANS_UP_TO", 0)
+    assert nmi(easy.labels, GraphTrees(3, pairs="nearest").fit_predict(easy.graph)) > 0.9
+
+
 def test_hdbscan_takes_no_k_from_the_labels(cli_json):
     result = cli_json("run", "graphtrees", "demo:200", "-p", "final=hdbscan", "--no-track")
     assert (result["k"], result["k_source"]) == (None, "method")
@@ -120,6 +126,8 @@ def test_the_approximate_search_finds_nearly_the_exact_neighbours():
     matrix = GraphTrees().dissimilarity(graph)
     nearest = GraphTrees(pairs="nearest").dissimilarity(graph, neighbours=30).tocoo()
     np.testing.assert_allclose(nearest.data, matrix[nearest.row, nearest.col], rtol=1e-6)
+    assert (nearest.row != nearest.col).all()
+    assert len(set(zip(nearest.row, nearest.col, strict=True))) == 3000 * 30
     assert (nearest.data <= np.sort(matrix)[nearest.row, 30]).mean() > 0.9
 
 
@@ -143,7 +151,7 @@ def test_forests_are_regrown_only_when_their_own_settings_change(easy):
 
     assert reused() == []
     after_the_forests = {"attribute_weight": 0.3, "final": "agglomerative", "perplexity": 10}
-    assert reused(**after_the_forests) == ["structure_forest", "attribute_forest"]
+    assert reused(**after_the_forests) == ["attribute_forest", "structure_forest"]
     assert reused(min_leaf=5) == ["attribute_forest"]
     assert reused(attribute_trees=50) == ["structure_forest"]
 

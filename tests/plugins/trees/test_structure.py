@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphclust import Graph
-from graphclust_plugins.trees import GraphTrees
+from graphclust_plugins.trees import GraphTrees, structure
 from graphclust_plugins.trees.structure import StructureForest, structure_forest
 
 
@@ -73,6 +73,15 @@ def test_the_matrix_is_right_across_its_bands():
     graph = from_networkx(nx.barabasi_albert_graph(700, 3, seed=0))
     forest = structure_forest(graph, seed=0, n_trees=20, min_leaf=2)
     assert np.array_equal(forest.matrix(), pair_by_pair(forest))
+
+
+def test_branch_values_too_large_for_their_bits_change_nothing(monkeypatch):
+    graph = from_networkx(nx.gnp_random_graph(100, 0.3, seed=0))
+    expected = structure_forest(graph, seed=0, n_trees=20, min_leaf=2).matrix()
+    # Seven bits hold the spine values, which leaves three.
+    monkeypatch.setattr(structure, "KEY_BITS", 10)
+    forest = structure_forest(graph, seed=0, n_trees=20, min_leaf=2)
+    assert np.array_equal(pair_by_pair(forest), expected)
 
 
 def test_the_gap_between_classes_is_near_zero_only_on_a_random_graph():
