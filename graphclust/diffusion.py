@@ -1,7 +1,5 @@
 """Sparse diffusion graphs, which link each node to those that random walks from it reach most."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 from numba import prange
@@ -19,6 +17,10 @@ TOLERANCE = 1e-4
 # The source nodes are dealt into this many batches, which threads share out. Each batch allocates
 # its working arrays once. The number does not affect the result.
 BATCHES = 64
+# The columns of a node's record in `_push`, which keeps them together so that a visit to a node is
+# one read from memory. They are followed by the values of STATE.
+ESTIMATE, RESIDUAL, DEGREE, STATE = range(4)
+UNTOUCHED, TOUCHED, QUEUED = range(3)
 
 Indices = NDArray[np.int32]
 Values = NDArray[np.float32]
@@ -37,7 +39,7 @@ def pagerank(graph: Graph, restart: float, keep: int) -> sp.csr_array:
     restart : float
         r, the probability that a walk returns to its start at each step.
     keep : int
-        How many of its largest entries each row keeps.
+        How many of its largest entries each row keeps. Of equal ones, those reached first stay.
 
     Returns
     -------
@@ -114,36 +116,69 @@ def _push(
     nodes = np.zeros((n, keep), np.int32)
     values = np.zeros((n, keep), np.float32)
     for batch in prange(BATCHES):
-        estimate = np.zeros(n)
-        residual = np.zeros(n)
-        is_queued = np.zeros(n, np.bool_)
+        records = np.zeros((n, 4))
+        records[:, DEGREE] = degrees
+        # A node is in the queue once at most, so the queue can go round an array of this size.
+        queue = np.empty(n, np.int32)
+        touched = np.empty(n, np.int32)
         for source in range(batch, n, BATCHES):
-            residual[source] = 1.0
-            queue = [source]
-            touched = [source]
-            # The queue grows while it is being read.
-            for node in queue:
-                mass = residual[node]
-                residual[node] = 0.0
-                is_queued[node] = False
-                estimate[node] += restart * mass
-                for entry in range(indptr[node], indptr[node + 1]):
-                    other: Any = np.int64(indices[entry])
-                    if residual[other] == 0 and estimate[other] == 0:
-                        touched.append(other)
-                    residual[other] += (1 - restart) * mass * weights[entry] / degrees[node]
-                    if not is_queued[other] and residual[other] > TOLERANCE * degrees[other]:
-                        is_queued[other] = True
-                        queue.append(other)
-            reached = np.array(touched)
-            # A node would keep at least this share of the residual that it has not pushed on.
-            scores = estimate[reached] + restart * residual[reached]
-            # This turns the random-walk normalisation into the symmetric one.
-            scores = scores * np.sqrt(degrees[source] / degrees[reached])
-            best = np.argsort(-scores)[:keep]
-            nodes[source, : len(best)] = reached[best]
-            values[source, : len(best)] = scores[best]
-            # Only what this source touched is reset, or each source would cost O(n).
-            estimate[reached] = 0.0
-            residual[reached] = 0.0
+            count = _push_from(source, indptr, indices, weights, restart, records, queue, touched)
+            for node in touched[:count]:
+                # A node would keep at least this share of the residual that it has not pushed on.
+                score = records[node, ESTIMATE] + restart * records[node, RESIDUAL]
+                # This turns the random-walk normalisation into the symmetric one.
+                score *= np.sqrt(degrees[source] / np.float32(records[node, DEGREE]))
+                if np.float32(score) > values[source, -1]:
+                    _insert(nodes[source], values[source], node, np.float32(score))
+                # Only what this source touched is reset, or each source would cost O(n).
+                records[node, ESTIMATE] = records[node, RESIDUAL] = 0.0
+                records[node, STATE] = UNTOUCHED
     return nodes, values
+
+
+@compiled()
+def _insert(nodes: Indices, values: Values, node: int, value: np.float32) -> None:
+    """Put an entry into a row in falling order, after any equal ones, and drop the row's last."""
+    position = len(values) - 1
+    while position > 0 and values[position - 1] < value:
+        nodes[position], values[position] = nodes[position - 1], values[position - 1]
+        position -= 1
+    nodes[position], values[position] = node, value
+
+
+@compiled()
+def _push_from(
+    source: int,
+    indptr: Indices,
+    indices: Indices,
+    weights: Values,
+    restart: float,
+    records: NDArray[np.float64],
+    queue: Indices,
+    touched: Indices,
+) -> int:
+    """Push a unit of mass out from `source`. Return how many nodes that has listed in `touched`."""
+    records[source, RESIDUAL] = 1.0
+    queue[0] = touched[0] = source
+    n_read, n_queued, n_touched = 0, 1, 1
+    while n_read < n_queued:
+        node = queue[n_read % len(queue)]
+        n_read += 1
+        mass = records[node, RESIDUAL]
+        records[node, RESIDUAL] = 0.0
+        records[node, STATE] = TOUCHED
+        records[node, ESTIMATE] += restart * mass
+        degree = records[node, DEGREE]
+        for entry in range(indptr[node], indptr[node + 1]):
+            other = indices[entry]
+            if records[other, STATE] == UNTOUCHED:
+                records[other, STATE] = TOUCHED
+                touched[n_touched] = other
+                n_touched += 1
+            records[other, RESIDUAL] += (1 - restart) * mass * weights[entry] / degree
+            is_large = records[other, RESIDUAL] > TOLERANCE * records[other, DEGREE]
+            if is_large and records[other, STATE] != QUEUED:
+                records[other, STATE] = QUEUED
+                queue[n_queued % len(queue)] = other
+                n_queued += 1
+    return n_touched
