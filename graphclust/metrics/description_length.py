@@ -15,6 +15,7 @@ from graphclust.core.neighbour_graph import neighbour_radius
 from graphclust.metrics.edge_model import EdgeModel, find_sides
 from graphclust.metrics.feature_savings import NumberModel, indicator
 from graphclust.metrics.node_sample import NodeSample
+from graphclust.system.bands import by_bands
 
 # A row of standardised numbers this close to 0 holds only the means that fill empty cells.
 BLANK_TOLERANCE = 1e-6
@@ -154,9 +155,11 @@ def blank_rows(features: Matrix) -> np.ndarray:
     >>> blank_rows(np.array([[0.0, 0.0], [0.0, -1.5]])).tolist()
     [True, False]
     """
-    has_positive = (features > BLANK_TOLERANCE).sum(axis=1) > 0
-    has_negative = (features < -BLANK_TOLERANCE).sum(axis=1) > 0
-    return np.asarray(~(has_positive | has_negative))
+    if isinstance(features, np.ndarray):
+        return by_bands(
+            lambda rows: ~(abs(features[rows]) > BLANK_TOLERANCE).any(axis=1), *features.shape
+        )
+    return np.asarray((abs(features) > BLANK_TOLERANCE).sum(axis=1) == 0)
 
 
 def _label_cost(labels: Labels) -> float:

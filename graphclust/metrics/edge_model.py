@@ -6,10 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import connected_components
 from scipy.special import entr, gammaln, ndtri
 
 from graphclust.core.graph import Graph, Labels
+from graphclust.system.bands import entry_rows, row_bands, sparse_bands, upper_triangle
 
 # Up to this many pairs of clusters, counting into a dense table is quicker than sorting the edges.
 MAX_DENSE_CELLS = 2**22
@@ -22,8 +23,9 @@ VARIANCE_RATIOS = 4.0 ** np.arange(-5, 2)
 NODE_EFFECT_PRIOR = 3
 # Without a cap, weights that the clusters explain exactly would save an infinite amount.
 MAX_EXPLAINED_SHARE = 0.95
-# Nearly every graph has an odd cycle among this many nodes around its largest hub.
+# Nearly every graph has an odd cycle among this many nodes this close to its largest hub.
 NODES_NEAR_HUB = 5000
+MAX_STEPS_FROM_HUB = 20
 # Two clusters of a nearest-neighbour graph have a gap between them if no more edges cross it, and
 # if no more than this share of the edges on one side of it leave that side.
 MAX_EDGES_ACROSS_GAP = 2
@@ -50,8 +52,8 @@ class EdgeModel:
     """
 
     def __init__(self, graph: Graph) -> None:
-        edges = sp.triu(graph.adjacency, format="coo")
-        self.sources, self.targets = edges.coords
+        edges = upper_triangle(graph.adjacency)
+        self._indptr, self._targets = edges.indptr, edges.indices
         self.n_edges = graph.n_edges
         self._degrees = np.diff(graph.adjacency.indptr)
         self.weight_scores = None
@@ -66,13 +68,16 @@ class EdgeModel:
         """Total the edges between each pair of clusters, in time linear in the edges."""
         k = int(labels.max()) + 1
         narrow = labels.astype(np.min_scalar_type(k * k))
-        at_source = narrow.take(self.sources)
-        at_target = narrow.take(self.targets)
-        cells = np.minimum(at_source, at_target) * narrow.dtype.type(k)
-        cells += np.maximum(at_source, at_target)
+        cells = np.empty(self.n_edges, narrow.dtype)
+        for rows, entries in sparse_bands(self._indptr):
+            at_source = entry_rows(self._indptr, rows, narrow)
+            at_target = narrow.take(self._targets[entries])
+            cells[entries] = np.minimum(at_source, at_target) * narrow.dtype.type(k)
+            cells[entries] += np.maximum(at_source, at_target)
         if k * k <= MAX_DENSE_CELLS:
-            cells = cells.astype(np.intp)
-            counts = np.bincount(cells)
+            counts = np.zeros(k * k, dtype=np.int64)
+            for band in row_bands(len(cells), width=1):
+                np.add.at(counts, cells[band].astype(np.intp), 1)
             occupied = positions = np.flatnonzero(counts)
         else:
             occupied, cells, counts = np.unique(cells, return_inverse=True, return_counts=True)
@@ -163,10 +168,11 @@ class EdgeModel:
         """Remove each node's tendency to have heavy edges, which says nothing about clusters."""
         scores = scores - scores.mean()
         n_nodes = len(self._degrees)
-        totals = np.bincount(self.sources, scores, n_nodes)
-        totals += np.bincount(self.targets, scores, n_nodes)
+        sources = np.repeat(np.arange(n_nodes), np.diff(self._indptr))
+        totals = np.bincount(sources, scores, n_nodes)
+        totals += np.bincount(self._targets, scores, n_nodes)
         effects = totals / (self._degrees + NODE_EFFECT_PRIOR)
-        scores -= effects[self.sources] + effects[self.targets]
+        scores -= effects[sources] + effects[self._targets]
         return np.asarray(scores - scores.mean())
 
 
@@ -211,11 +217,21 @@ def find_sides(graph: Graph) -> Labels | None:
         return None
     adjacency = graph.adjacency
     if graph.n_nodes > NODES_NEAR_HUB:
-        hub = np.diff(adjacency.indptr).argmax()
-        nearby = breadth_first_order(adjacency, hub, return_predecessors=False)[:NODES_NEAR_HUB]
+        nearby = _near_hub(adjacency)
         if _two_colouring(adjacency[nearby][:, nearby]) is None:
             return None
     return _two_colouring(adjacency)
+
+
+def _near_hub(adjacency: sp.csr_array) -> Labels:
+    """Return the nodes within a few steps of the largest hub, without searching the whole graph."""
+    nearby = np.diff(adjacency.indptr).argmax(keepdims=True)
+    for _ in range(MAX_STEPS_FROM_HUB):
+        reached = np.setdiff1d(adjacency[nearby].indices, nearby)
+        nearby = np.append(nearby, reached)[:NODES_NEAR_HUB]
+        if len(nearby) == NODES_NEAR_HUB:
+            break
+    return np.asarray(nearby)
 
 
 def _two_colouring(adjacency: sp.csr_array) -> Labels | None:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
 
 from graphclust.core.graph import Labels, Matrix
 from graphclust.metrics.features import Numbers, decorrelated
+from graphclust.system.bands import by_bands, column_sums
 
 #: An array with a row for each node and a column for each cluster.
 type NodeClusterMatrix = NDArray[np.floating[Any]]
@@ -24,8 +24,6 @@ SHARED_WORD_PRIOR = 0.3
 MIN_VARIANCE_WITHIN_CLUSTERS = 0.05
 # Smaller log-probabilities give subnormal float32 numbers, which are very slow to multiply.
 MIN_LOG_PROBABILITY = -50
-# This many rows of numbers stay in a CPU's cache.
-BAND_ROWS = 1024
 
 
 def one_hot(labels: Labels, k: int = 0) -> NodeClusterMatrix:
@@ -37,10 +35,16 @@ def one_hot(labels: Labels, k: int = 0) -> NodeClusterMatrix:
 
 def posterior(evidence: NodeClusterMatrix) -> NodeClusterMatrix:
     """Turn log-likelihoods into probabilities, by the softmax of each row."""
-    # NumPy reduces a few long rows far faster than many short ones.
-    by_cluster = np.ascontiguousarray(evidence.T)
-    by_cluster = np.exp(np.maximum(by_cluster - by_cluster.max(axis=0), MIN_LOG_PROBABILITY))
-    return np.ascontiguousarray((by_cluster / by_cluster.sum(axis=0)).T)
+
+    def softmax(rows: slice) -> NodeClusterMatrix:
+        # NumPy reduces a few long rows far faster than many short ones.
+        by_cluster = evidence[rows].T.copy()
+        by_cluster -= by_cluster.max(axis=0)
+        np.exp(np.maximum(by_cluster, MIN_LOG_PROBABILITY, out=by_cluster), out=by_cluster)
+        by_cluster /= by_cluster.sum(axis=0)
+        return np.ascontiguousarray(by_cluster.T)
+
+    return by_bands(softmax, *evidence.shape)
 
 
 def edge_evidence(
@@ -66,7 +70,10 @@ class FeatureModel:
 
     def evidence(self, memberships: NodeClusterMatrix) -> NodeClusterMatrix:
         """Return log P(a node's features | cluster), leaving the node out of its cluster's fit."""
-        return self._word_evidence(memberships) + self._number_evidence(memberships)
+        evidence = self._number_evidence(memberships)
+        if self._words.shape[1] > 0:
+            evidence += self._word_evidence(memberships)
+        return evidence
 
     def word_saving(self, memberships: sp.csr_array) -> float:
         """Return the nats per node that hard clusters save on the words, against one cluster.
@@ -99,8 +106,6 @@ class FeatureModel:
         return max(likelihood(SHARED_WORD_PRIOR), likelihood(0))
 
     def _word_evidence(self, memberships: NodeClusterMatrix) -> NodeClusterMatrix:
-        if self._words.shape[1] == 0:
-            return np.zeros_like(memberships)
         observed = self._words.T @ memberships
         prior = WORD_PRIOR + SHARED_WORD_PRIOR * observed.mean(axis=1, keepdims=True)
         counts = observed + prior
@@ -115,21 +120,25 @@ class FeatureModel:
     def _number_evidence(self, memberships: NodeClusterMatrix) -> NodeClusterMatrix:
         if self._numbers.size == 0:
             return np.zeros_like(memberships)
-        n_nodes = len(memberships)
         # Each cluster has one imaginary member at the overall mean, which is 0.
-        sizes = memberships.sum(axis=0) + 1
+        sizes = column_sums(memberships).astype(memberships.dtype) + 1
         means = self._numbers.T @ memberships / sizes
         # The columns have unit variance, of which this much is left inside the clusters.
         variance = 1 - np.square(means) @ (sizes + 1) / memberships.sum()
         precision = 1 / np.maximum(variance, MIN_VARIANCE_WITHIN_CLUSTERS)
 
-        products = self._numbers @ (means * precision[:, None])
-        bands = gen_batches(n_nodes, BAND_ROWS)
-        norms = np.vstack([np.square(self._numbers[band]) @ precision[:, None] for band in bands])
-        squared_distances = norms - 2 * products + precision @ np.square(means)
-        # Taking a node out of its cluster moves the mean away from it by this factor.
-        stretch = np.square(sizes / (sizes - memberships))
-        return np.asarray((np.log(precision).sum() - squared_distances * stretch) / 2)
+        weights = means * precision[:, None]
+        mean_norms = precision @ np.square(means)
+
+        def log_likelihoods(rows: slice) -> NodeClusterMatrix:
+            numbers = self._numbers[rows]
+            norms = np.square(numbers) @ precision[:, None]
+            squared_distances = norms - 2 * (numbers @ weights) + mean_norms
+            # Taking a node out of its cluster moves the mean away from it by this factor.
+            stretch = np.square(sizes / (sizes - memberships[rows]))
+            return np.asarray((np.log(precision).sum() - squared_distances * stretch) / 2)
+
+        return by_bands(log_likelihoods, *self._numbers.shape)
 
 
 def _with_column_for_no_words(present: Matrix) -> Matrix:

@@ -61,13 +61,19 @@ def gaussianised(numbers: Numbers, keep_gaps: bool) -> Numbers:
     A few extreme values then cannot decide the clusters. With `keep_gaps`, a column stays as it is
     if its tail is a separate group of nodes, since ranks would close the gap. It works in place.
     """
-    fourth_powers = np.einsum("ij,ij,ij,ij->j", numbers, numbers, numbers, numbers)
-    to_rank = np.flatnonzero(fourth_powers > HEAVY_TAIL_KURTOSIS * len(numbers)).tolist()
-    if keep_gaps:
-        to_rank = [column for column in to_rank if not _has_separate_group(numbers[:, column])]
+    to_rank = heavy_tailed_columns(numbers, keep_gaps)
     ranks = rankdata(numbers[:, to_rank], axis=0)
     numbers[:, to_rank] = standardised(ndtri(ranks / (len(ranks) + 1)))
     return numbers
+
+
+def heavy_tailed_columns(numbers: Numbers, keep_gaps: bool) -> list[int]:
+    """List the standardised columns that `gaussianised` replaces."""
+    fourth_powers = np.einsum("ij,ij,ij,ij->j", numbers, numbers, numbers, numbers)
+    heavy = np.flatnonzero(fourth_powers > HEAVY_TAIL_KURTOSIS * len(numbers)).tolist()
+    return [
+        column for column in heavy if not (keep_gaps and _has_separate_group(numbers[:, column]))
+    ]
 
 
 def _has_separate_group(column: Numbers) -> bool:

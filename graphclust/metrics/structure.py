@@ -1,31 +1,28 @@
 """Modularity and conductance: how well a partition keeps the edges inside its clusters."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from graphclust.core.graph import Graph, Labels
+from graphclust.system.bands import entry_rows, sparse_bands
 
 
 class Structure:
-    """Measures partitions of one graph by their edges.
-
-    Attributes
-    ----------
-    chance_modularity : float
-        The modularity to which a random graph with these degrees can be cut. For a mean degree of
-        d, it is about 1/√d.
-    """
+    """Measures partitions of one graph by their edges."""
 
     def __init__(self, graph: Graph) -> None:
-        edges = sp.triu(graph.adjacency, format="coo")
-        self._sources, self._targets = edges.coords
-        self._weights = edges.data.astype(np.float64)
-        self._n_nodes = graph.n_nodes
-        self._degrees = self._sum_at_both_ends(self._weights)
-        norms = np.sqrt(self._sum_at_both_ends(np.square(self._weights)))
-        self.chance_modularity = float(norms.sum() / (self._degrees.sum() or 1))
+        self._adjacency = graph.adjacency
+        self._degrees = weighted_degrees(graph.adjacency)
+
+    @cached_property
+    def chance_modularity(self) -> float:
+        """The modularity of a random graph with these degrees: 1/√d for a mean degree of d."""
+        norms = np.sqrt(weighted_degrees(self._adjacency.power(2, dtype=np.float64)))
+        return float(norms.sum() / (self._degrees.sum() or 1))
 
     def __call__(self, groups: Labels, n_clusters: int) -> tuple[float, float]:
         """Return the modularity and the mean conductance.
@@ -37,11 +34,7 @@ class Structure:
         total = volumes.sum()
         if total == 0:
             return 0.0, 1.0
-        # In the narrowest integer type, the groups of a million nodes stay in the cache.
-        narrow = groups.astype(np.min_scalar_type(len(volumes)))
-        source_groups = narrow.take(self._sources)
-        inner_weights = np.where(source_groups == narrow.take(self._targets), self._weights, 0)
-        cuts = np.maximum(volumes - 2 * np.bincount(source_groups, inner_weights, len(volumes)), 0)
+        cuts = np.maximum(volumes - inner_weights(self._adjacency, groups), 0)
         modularity = 1 - cuts.sum() / total - np.square(volumes / total).sum()
 
         smaller_side = np.minimum(volumes, total - volumes)
@@ -49,9 +42,24 @@ class Structure:
         conductance = np.mean(cuts[defined] / smaller_side[defined]) if defined.any() else 1
         return float(modularity), float(conductance)
 
-    def _sum_at_both_ends(self, values: np.ndarray) -> np.ndarray:
-        at_sources = np.bincount(self._sources, values, self._n_nodes)
-        return at_sources + np.bincount(self._targets, values, self._n_nodes)
+
+def weighted_degrees(adjacency: sp.csr_array) -> NDArray[np.float64]:
+    """Return the total weight of each node's edges, summed in float64."""
+    bands = sparse_bands(adjacency.indptr)
+    return np.concatenate([adjacency[rows].sum(axis=1, dtype=np.float64) for rows, _ in bands])
+
+
+def inner_weights(adjacency: sp.csr_array, groups: Labels) -> NDArray[np.float64]:
+    """Return the weight of the edges inside each group, with each edge counted at both its ends."""
+    totals = np.zeros(groups.max() + 1)
+    # In the narrowest integer type, the groups of a million nodes stay in the cache.
+    narrow = groups.astype(np.min_scalar_type(len(totals)))
+    for rows, entries in sparse_bands(adjacency.indptr):
+        at_source = entry_rows(adjacency.indptr, rows, narrow)
+        inner = np.flatnonzero(at_source == narrow.take(adjacency.indices[entries]))
+        weights = adjacency.data[entries].take(inner).astype(np.float64)
+        np.add.at(totals, at_source.take(inner).astype(np.intp), weights)
+    return totals
 
 
 def noise_as_own_groups(labels: ArrayLike) -> tuple[Labels, int]:

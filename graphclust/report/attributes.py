@@ -16,6 +16,7 @@ from graphclust.data import Dataset
 from graphclust.report.groups import evenly_spaced, membership_matrix
 from graphclust.report.stop_words import find_stop_words
 from graphclust.report.units import feature_units, percent
+from graphclust.system.bands import column_sums, row_bands
 
 # A name is chosen from this many of a cluster's attributes. It is a judgement.
 MAX_ATTRIBUTES = 20
@@ -220,12 +221,19 @@ def _column_sums(
         return (membership @ values).toarray(), totals, np.sqrt(np.maximum(variance, 0))
 
     # Centring keeps a large mean from swamping the variance in float32.
-    centre = np.where(is_word, 0, features.mean(axis=0, dtype=np.float64)).astype(np.float32)
-    values = np.where(is_word, features != 0, features - centre)
-    totals = values.sum(axis=0, dtype=np.float64)
-    variance = np.square(values).sum(axis=0, dtype=np.float64) / n_nodes - (totals / n_nodes) ** 2
+    centre = np.where(is_word, 0, column_sums(features) / n_nodes).astype(np.float32)
+    sums_inside = np.zeros((membership.shape[0], n_features))
+    totals, squares = np.zeros((2, n_features))
+    by_node = membership.T.tocsr()
+    for rows in row_bands(n_nodes, n_features):
+        values = features[rows] - centre
+        values[:, is_word] = values[:, is_word] != 0
+        sums_inside += by_node[rows].T @ values
+        totals += column_sums(values)
+        squares += np.einsum("ij,ij->j", values, values, dtype=np.float64)
+    variance = squares / n_nodes - np.square(totals / n_nodes)
     shift = centre.astype(np.float64)
-    sums_inside = membership @ values + np.diff(membership.indptr)[:, None] * shift
+    sums_inside += np.diff(membership.indptr)[:, None] * shift
     return sums_inside, totals + n_nodes * shift, np.sqrt(np.maximum(variance, 0))
 
 

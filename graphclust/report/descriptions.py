@@ -10,9 +10,16 @@ from numpy.typing import NDArray
 
 from graphclust.core.graph import Column, Labels
 from graphclust.data import Dataset
+from graphclust.metrics.structure import inner_weights, noise_as_own_groups, weighted_degrees
 from graphclust.report.attributes import AttributeFinder, word_of
 from graphclust.report.cluster_names import Evidence, name_clusters
-from graphclust.report.groups import evenly_spaced, highest, largest, membership_matrix
+from graphclust.report.groups import (
+    evenly_spaced,
+    highest,
+    largest,
+    membership_matrix,
+    weights_between_groups,
+)
 from graphclust.report.levels import SEPARATOR
 from graphclust.report.node_roles import NodeRoles
 from graphclust.report.phrases import Phrases
@@ -77,7 +84,7 @@ class ClusterDescriber:
         self._confidence = confidence
         self._stability = stability or {}
         self._attributes = AttributeFinder(dataset)
-        self._degrees = dataset.graph.adjacency.sum(axis=1, dtype=np.float64)
+        self._degrees = weighted_degrees(dataset.graph.adjacency)
         self._n_wanted = dataset.n_wanted
 
     def describe(self) -> dict[str, Any]:
@@ -166,7 +173,7 @@ class ClusterDescriber:
         # At the first level, a cluster's number is stored as a number.
         stored_numbers = [part.number if prefix else int(part.number) for part in parts]
         volumes = membership @ self._degrees[parent.nodes]
-        link_weights = (membership @ self._edges_among(parent.nodes) @ membership.T).toarray()
+        link_weights = weights_between_groups(self._edges_among(parent.nodes), groups, len(numbers))
         link_shares = link_weights / np.where(volumes > 0, volumes, 1)[:, None]
         is_wanted = parent.nodes < self._n_wanted
         attributes = self._attributes.distinguishing(
@@ -237,12 +244,10 @@ class ClusterDescriber:
         total_weight = self._degrees.sum()
         inside = chance = None
         if total_weight > 0:
-            labels = self._levels[0]
-            adjacency = self._dataset.graph.adjacency
-            at_start = np.repeat(labels, np.diff(adjacency.indptr))
-            stays = (at_start == labels[adjacency.indices]) & (at_start >= 0)
-            inside = float(adjacency.data[stays].sum(dtype=np.float64) / total_weight)
-            volumes = pd.Series(self._degrees[labels >= 0]).groupby(labels[labels >= 0]).sum()
+            groups, n_clusters = noise_as_own_groups(self._levels[0])
+            inner = inner_weights(self._dataset.graph.adjacency, groups)
+            inside = float(inner.sum() / total_weight)
+            volumes = np.bincount(groups, self._degrees)[:n_clusters]
             chance = float(np.square(volumes / total_weight).sum())
         return {
             "nodes": self._n_wanted,

@@ -9,8 +9,10 @@ from sklearn.preprocessing import normalize
 from graphclust.core.graph import Graph, Labels
 from graphclust.core.subgraphs import random_walk_sample, subgraph
 from graphclust.embedding import Vectors
+from graphclust.selection.operators import smoothed
+from graphclust.selection.reduction import principal_coordinates
 from graphclust.selection.threads import single_threaded_pool
-from graphclust.selection.views import GraphEmbeddings, principal_coordinates, smoothed
+from graphclust.selection.views import GraphEmbeddings
 
 # Every tracked run computes and stores the sample. These are judgements that trade the detail of
 # the map against the time and the space that this takes.
@@ -102,9 +104,8 @@ def _graph_embeddings(graph: Graph, n_clusters: int) -> dict[str, Vectors]:
     eigenvectors = embeddings.spectral(n_eigenvectors)
     candidates = {"the edges' leading eigenvectors": normalize(eigenvectors)}
     if embeddings.features is not None:
-        by_hops = smoothed(embeddings.walk, embeddings.features, [0, SMOOTHING_HOPS])
-        candidates["the features"] = by_hops[0]
-        averaged = by_hops[SMOOTHING_HOPS]
+        candidates["the features"] = embeddings.features
+        averaged = smoothed(embeddings.walk, embeddings.features, SMOOTHING_HOPS)
         candidates[f"the features, averaged over {SMOOTHING_HOPS} hops"] = averaged
     return candidates
 

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph, Labels, Matrix
-from graphclust.report.groups import membership_matrix
+from graphclust.report.groups import membership_matrix, weights_by_group
 
 type Values = NDArray[np.float64]
 
@@ -50,31 +50,21 @@ def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
     numbers, all_groups = np.unique(labels, return_inverse=True)
     groups = all_groups[:n_wanted]
     is_noise = labels[:n_wanted] < 0
-    edges = graph.adjacency if n_wanted == graph.n_nodes else graph.adjacency[:n_wanted]
-    to_groups = sp.coo_array(edges @ membership_matrix(all_groups, len(numbers)).T)
-    nodes, ends, weights = to_groups.row, to_groups.col, to_groups.data
-
-    degree = np.bincount(nodes, weights, minlength=n_wanted)
-    stays = ends == groups[nodes]
-    inside = np.bincount(nodes[stays], weights[stays], minlength=n_wanted)
+    bands = [
+        _links_of(all_groups[rows], to_groups, is_cluster=numbers >= 0)
+        for rows, to_groups in weights_by_group(graph.adjacency, all_groups, len(numbers))
+    ]
+    degree, inside, bridged = (np.concatenate(part)[:n_wanted] for part in zip(*bands, strict=True))
     share_inside = inside / np.where(degree > 0, degree, 1)
-
-    is_bridge = ~stays & (weights >= BRIDGE_SHARE * degree[nodes]) & (numbers[ends] >= 0)
-    bridges = np.flatnonzero(is_bridge)
-    bridges = bridges[(share_inside[nodes[bridges]] >= BRIDGE_SHARE) & ~is_noise[nodes[bridges]]]
-    bridges_to = np.full(n_wanted, -1)
-    # A node may qualify for two other clusters. The one with more of its weight counts.
-    strongest_weight = np.zeros(n_wanted, dtype=weights.dtype)
-    np.maximum.at(strongest_weight, nodes[bridges], weights[bridges])
-    bridges = bridges[weights[bridges] == strongest_weight[nodes[bridges]]]
-    bridges_to[nodes[bridges]] = numbers[ends[bridges]]
+    bridges_to = np.where((bridged >= 0) & ~is_noise, numbers[bridged], -1)
 
     keeps_edges_inside = _mean_of_group(inside, groups) > MIN_SHARE_INSIDE * _mean_of_group(
         degree, groups
     )
     is_outlier = is_noise | ((degree > 0) & (inside == 0) & keeps_edges_inside)
     # The logarithm keeps a hub from being typical by its degree alone.
-    usual_weight = float(edges.data.mean()) if edges.nnz > 0 else 1.0
+    weights = graph.adjacency.data[: graph.adjacency.indptr[n_wanted]]
+    usual_weight = float(weights.mean()) if len(weights) > 0 else 1.0
     link_fit = _standardised(share_inside * np.log1p(inside / usual_weight), groups)
     # The edges' part is bounded, since where most nodes have none, a few would outweigh all else.
     fit = np.tanh(link_fit)
@@ -85,6 +75,26 @@ def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
     # Whatever else speaks for an outlier, it ranks below every other member.
     fit[is_outlier] -= np.ptp(fit) + 1
     return NodeRoles(np.where(is_noise, 0, _rank_in_group(fit, groups)), bridges_to, is_outlier)
+
+
+def _links_of(
+    groups: Labels, to_groups: sp.coo_array, is_cluster: NDArray[np.bool_]
+) -> tuple[Values, Values, Labels]:
+    """Return each node's edge weight, the part inside its group, and any group it bridges to."""
+    nodes, ends, weights = to_groups.row, to_groups.col, to_groups.data
+    degree = np.bincount(nodes, weights, minlength=len(groups))
+    stays = ends == groups[nodes]
+    inside = np.bincount(nodes[stays], weights[stays], minlength=len(groups))
+
+    bridges = np.flatnonzero(~stays & (weights >= BRIDGE_SHARE * degree[nodes]) & is_cluster[ends])
+    bridges = bridges[inside[nodes[bridges]] / degree[nodes[bridges]] >= BRIDGE_SHARE]
+    # A node may qualify for two other clusters. The one with more of its weight counts.
+    strongest_weight = np.zeros(len(groups), dtype=weights.dtype)
+    np.maximum.at(strongest_weight, nodes[bridges], weights[bridges])
+    bridges = bridges[weights[bridges] == strongest_weight[nodes[bridges]]]
+    bridged = np.full(len(groups), -1)
+    bridged[nodes[bridges]] = ends[bridges]
+    return degree, inside, bridged
 
 
 def _feature_fit(features: Matrix, groups: Labels) -> Values:

@@ -16,16 +16,23 @@ from graphclust.selection.communities import (
     leiden_communities,
 )
 from graphclust.selection.consensus import voters, votes
-from graphclust.selection.effort import Effort, effort_for
+from graphclust.selection.effort import Effort, effort_for, pool_for
 from graphclust.selection.merging import PointHierarchy, merge_by_links
 from graphclust.selection.number_of_clusters import Count, Evidence, choose_k, no_structure_caution
+from graphclust.selection.operators import Operator, smoothed, smoothing
 from graphclust.selection.ranking import Candidate, best_first, matched_numbers, rank
+from graphclust.selection.reduction import (
+    Projection,
+    at_unit_length,
+    principal_coordinates,
+    sampled_rows,
+)
 from graphclust.selection.refined_vote import refined_vote
 from graphclust.selection.refinement import Discriminant, refine_by_em
 from graphclust.selection.scale import plain_groups
 from graphclust.selection.tables import with_neighbour_edges
 from graphclust.selection.threads import single_threaded_pool
-from graphclust.selection.views import GraphEmbeddings, principal_coordinates, smoothed
+from graphclust.selection.views import GraphEmbeddings
 
 __all__ = [
     "MAX_DENSE_CLUSTERS",
@@ -37,9 +44,12 @@ __all__ = [
     "Evidence",
     "GraphEmbeddings",
     "NodeClusterMatrix",
+    "Operator",
     "PointHierarchy",
+    "Projection",
     "Refiners",
     "anchored_vote",
+    "at_unit_length",
     "best_first",
     "choose_k",
     "clear_partition",
@@ -55,13 +65,16 @@ __all__ = [
     "merge_by_links",
     "no_structure_caution",
     "plain_groups",
+    "pool_for",
     "principal_coordinates",
     "rank",
     "refine_by_em",
     "refined_vote",
     "renumbered",
+    "sampled_rows",
     "single_threaded_pool",
     "smoothed",
+    "smoothing",
     "voters",
     "votes",
     "with_neighbour_edges",

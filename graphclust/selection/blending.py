@@ -6,15 +6,14 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from graphclust.core.graph import Labels
 from graphclust.core.progress import report_progress
 from graphclust.metrics.evidence import NodeClusterMatrix
 from graphclust.metrics.label_free import Scorer
-from graphclust.propagation import spread
 from graphclust.selection.consensus import votes
 from graphclust.selection.ranking import Candidate
+from graphclust.selection.reduction import at_unit_length
 from graphclust.selection.refinement import Discriminant, refine_by_em
 from graphclust.selection.views import GraphEmbeddings
 
@@ -119,8 +118,8 @@ def _refiners(embeddings: GraphEmbeddings, k: int) -> dict[str, Refiner]:
     features = embeddings.features
     if features is None:
         return refiners
-    one_hop = spread(embeddings.walk, features)
-    three_hops = spread(embeddings.walk, spread(embeddings.walk, one_hop))
+    walk = embeddings.walk
+    three_hops = walk @ (walk @ (walk @ features))
     if embeddings.effort.refines_thoroughly and not embeddings.is_table:
         # With all the evidence weakened, the memberships stay soft and can leave a poor optimum.
         refiners[TEMPERED_EM] = partial(
@@ -132,8 +131,9 @@ def _refiners(embeddings: GraphEmbeddings, k: int) -> dict[str, Refiner]:
             steps=TEMPERED_STEPS,
         )
         refiners[EDGE_LED_EM] = partial(refine_by_em, embeddings, k=k, feature_weight=WEAK_EVIDENCE)
-        by_hop = Discriminant(np.hstack([features, one_hop, three_hops]), BY_HOP_SHRINKAGE)
+        by_hop = Discriminant(np.hstack([features, walk @ features, three_hops]), BY_HOP_SHRINKAGE)
         refiners["a discriminant by hop"] = partial(by_hop, k=k)
-    pooled = Discriminant(normalize(features + three_hops), POOLED_SHRINKAGE)
-    refiners["a pooled discriminant"] = partial(pooled, k=k)
+    pooled = at_unit_length(features + three_hops)
+    del three_hops
+    refiners["a pooled discriminant"] = partial(Discriminant(pooled, POOLED_SHRINKAGE), k=k)
     return refiners

@@ -10,12 +10,11 @@ from graphclust.core.progress import listening, report_progress
 from graphclust.memo import memo
 from graphclust.metrics.label_free import Assessment
 from graphclust.selection.communities import components
-from graphclust.selection.effort import effort_for
+from graphclust.selection.effort import effort_for, pool_for
 from graphclust.selection.null_model import shuffled
 from graphclust.selection.ranking import Candidate
 from graphclust.selection.sweep import Sweep
 from graphclust.selection.tables import without_neighbour_edges
-from graphclust.selection.threads import single_threaded_pool
 
 # The test works on the net saving as a share of the labels' own cost. Its thresholds were set on
 # generated noise, and benchmarks/count_quality.py counts the false alarms. Each has a part that
@@ -70,7 +69,7 @@ def _has_structure_at_k(graph: Graph, seed: int, k: int, inward_only: bool) -> b
 
     # The shuffled copies of a table have no edges, and the comparison must be fair.
     graph = without_neighbour_edges(graph)
-    with single_threaded_pool() as pool:
+    with pool_for(graph) as pool:
         return beats_shuffles(graph, pool.submit(search, graph).result(), search, seed, pool)
 
 
@@ -82,7 +81,7 @@ def clear_partition(
     No shuffled copies are searched, so faint structure gives None too.
     The arguments are those of `choose_k`.
     """
-    with single_threaded_pool() as pool, listening(None):
+    with pool_for(graph) as pool, listening(None):
         sweep = Sweep(graph, seed, inward_only, max_k, pool.map)
         sweep.run()
     if not sweep.best:

@@ -8,11 +8,12 @@ from graphclust.core.graph import Graph
 from graphclust.metrics.supervised import label_scores
 from graphclust.selection.chance import NO_STRUCTURE, beats_shuffles
 from graphclust.selection.communities import MAX_DENSE_CLUSTERS
+from graphclust.selection.effort import effort_for, pool_for
 from graphclust.selection.ranking import Candidate, best_first
 from graphclust.selection.scale import choose_scale
 from graphclust.selection.sweep import Sweep
 from graphclust.selection.tables import with_neighbour_edges
-from graphclust.selection.threads import single_threaded_pool
+from graphclust.system.limits import check_fits_memory
 
 MIN_NODES = 3
 RUNNERS_UP = 3
@@ -163,7 +164,12 @@ def choose_k(
         sweep.run()
         return sweep
 
-    with single_threaded_pool() as pool:
+    check_fits_memory(
+        f"Choosing k for {graph.n_nodes:,} nodes",
+        effort_for(graph).bytes_per_node_to_count * graph.n_nodes,
+        "Give the number of clusters with -k.",
+    )
+    with pool_for(graph) as pool:
         sweep = Sweep(graph, seed, inward_only, max_k, pool.map)
         sweep.run()
         if not sweep.best:

@@ -12,8 +12,8 @@ from graphclust.metrics.label_free import Scorer
 from graphclust.selection.blending import Refiners
 from graphclust.selection.communities import MAX_DENSE_CLUSTERS
 from graphclust.selection.consensus import voters, votes
+from graphclust.selection.effort import pool_for
 from graphclust.selection.ranking import Candidate, best_first
-from graphclust.selection.threads import single_threaded_pool
 from graphclust.selection.views import GraphEmbeddings
 
 # This many of the best partitions are refined, besides their vote. It is a judgement.
@@ -54,7 +54,7 @@ def refined_vote(graph: Graph, partitions: Sequence[Labels], k: int | None = Non
         return _sparse_vote(ranked, k)
 
     ranked = [_with_at_most(k, candidate, reference) for candidate in ranked]
-    with single_threaded_pool() as pool:
+    with pool_for(graph) as pool:
         refiners = Refiners(pool.submit(GraphEmbeddings, graph, 0, k).result(), scorer, k, pool)
         vote = refiners.scored("the vote", votes(ranked, k).argmax(axis=1))
         refined = refiners.refine([*ranked[:LEADERS], vote])

@@ -1,12 +1,14 @@
 """Ways to improve a partition. None always helps, so their results are further candidates."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphclust.core.graph import Labels
 from graphclust.embedding import Vectors
 from graphclust.metrics.evidence import NodeClusterMatrix, edge_evidence, one_hot, posterior
 from graphclust.propagation import spread
 from graphclust.selection.views import GraphEmbeddings
+from graphclust.system.bands import column_sums, row_bands
 
 # The features' part of EM costs the most and changes the least, so it is refitted less often.
 STEPS_PER_FEATURE_REFIT = 3
@@ -42,15 +44,28 @@ def refine_by_em(
     for step in range(steps):
         if embeddings.feature_model is not None and step % STEPS_PER_FEATURE_REFIT == 0:
             by_features = feature_weight * embeddings.feature_model.evidence(memberships)
-        neighbours = spread(embeddings.adjacency, memberships)
-        by_edges = edge_evidence(memberships, neighbours)
-        if embeddings.weight_scores is not None:
-            scores = spread(embeddings.weight_scores, memberships)
-            by_edges += _weight_evidence(memberships, neighbours, scores)
-        log_prior = np.log(memberships.mean(axis=0) + TINY_SHARE)
-        update = posterior(log_prior + edge_weight * by_edges + by_features)
-        memberships = DAMPING * memberships + (1 - DAMPING) * update
+        by_edges = _evidence_of_edges(embeddings, memberships)
+        log_prior = np.log(_shares(memberships)).astype(np.float32)
+        for rows in row_bands(*memberships.shape):
+            update = posterior(log_prior + edge_weight * by_edges[rows] + by_features[rows])
+            memberships[rows] = DAMPING * memberships[rows] + (1 - DAMPING) * update
     return memberships
+
+
+def _shares(memberships: NodeClusterMatrix) -> NDArray[np.float64]:
+    return column_sums(memberships) / len(memberships) + TINY_SHARE
+
+
+def _evidence_of_edges(
+    embeddings: GraphEmbeddings, memberships: NodeClusterMatrix
+) -> NodeClusterMatrix:
+    """Return log P(a node's edges, and any weights that they have | cluster)."""
+    neighbours = spread(embeddings.adjacency, memberships)
+    evidence = edge_evidence(memberships, neighbours)
+    if embeddings.weight_scores is not None:
+        scores = spread(embeddings.weight_scores, memberships)
+        evidence += _weight_evidence(memberships, neighbours, scores)
+    return evidence
 
 
 def _weight_evidence(
@@ -72,7 +87,7 @@ class Discriminant:
     """
 
     def __init__(self, points: Vectors, shrinkage: float) -> None:
-        centred = points - points.mean(axis=0)
+        centred = points - (column_sums(points) / len(points)).astype(points.dtype)
         covariance = (centred.T @ centred).astype(np.float64) / len(points)
         variances, directions = np.linalg.eigh(covariance)
         variances = np.maximum(variances, 0) + shrinkage * variances.mean() + 1e-12
@@ -82,12 +97,13 @@ class Discriminant:
         """Refine `labels`, and return the memberships, of shape (n_nodes, k)."""
         memberships = one_hot(labels, k)
         for _ in range(steps):
-            shares = memberships.mean(axis=0, dtype=np.float64) + TINY_SHARE
+            shares = _shares(memberships)
             means = self._whitened.T @ memberships / (shares * len(memberships))
             # The total covariance is the identity, so Woodbury's identity inverts the within part.
             inner = np.diag(RIDGE / shares) - means.T @ means
             weights = means + means @ np.linalg.solve(inner, means.T @ means)
             offsets = np.log(shares) - (weights * means).sum(axis=0) / 2
             logits = self._whitened @ weights.astype(np.float32)
-            memberships = posterior(logits + offsets.astype(np.float32))
+            logits += offsets.astype(np.float32)
+            memberships = posterior(logits)
         return memberships

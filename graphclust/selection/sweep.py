@@ -16,10 +16,13 @@ from graphclust.selection.communities import (
     components,
     suggests_small_groups,
 )
+from graphclust.selection.effort import effort_for
 from graphclust.selection.merging import PointHierarchy, merge_by_links, merge_closest_pair
+from graphclust.selection.operators import smoothing
 from graphclust.selection.ranking import Candidate, best_first
+from graphclust.selection.reduction import principal_coordinates
 from graphclust.selection.refinement import refine_by_em
-from graphclust.selection.views import GraphEmbeddings, principal_coordinates, smoothed
+from graphclust.selection.views import GraphEmbeddings
 
 # These trade quality for time, and were chosen with the graphs of docs/results.md in view.
 FEATURE_COMPONENTS = 64
@@ -72,16 +75,18 @@ class Sweep:
         # K-means and merging are asked for no more clusters than this.
         self._max_k = min(self._k_limit, max(2, graph.n_nodes // MIN_NODES_PER_CLUSTER))
         scorers = parallel_map(partial(Scorer, inward_only=inward_only), [graph])
-        self._embeddings = GraphEmbeddings(graph, seed, FEATURE_COMPONENTS // 2)
-        self._effort = self._embeddings.effort
+        self._effort = effort_for(graph)
+        most_clusters = 0 if self._effort.saves_memory else FEATURE_COMPONENTS // 2
+        self._embeddings = GraphEmbeddings(graph, seed, most_clusters)
         self._scorer: Scorer = next(scorers)
 
         self._feature_points: list[Vectors] = []
         if self._embeddings.features is not None:
             hops = FEATURE_HOPS if graph.n_edges else [0]
-            averages = smoothed(self._embeddings.walk, self._embeddings.features, hops)
-            reduce = partial(principal_coordinates, width=FEATURE_COMPONENTS, whiten=True)
-            self._feature_points = list(parallel_map(reduce, averages.values()))
+            self._feature_points = [
+                principal_coordinates(points, FEATURE_COMPONENTS, whiten=True)
+                for _, points in smoothing(self._embeddings.walk, self._embeddings.features, hops)
+            ]
         self._spectrum_kinds: list[dict[str, Any]] = []
         if graph.n_edges:
             self._spectrum_kinds = [
@@ -198,8 +203,10 @@ class Sweep:
         return suggests_small_groups(embeddings.adjacency, np.random.default_rng(embeddings.seed))
 
     def _from_numbers(self) -> Iterator[Candidate]:
-        numbers = self._embeddings.numbers
-        if numbers is None or not (self._effort.tries_costly_starts or self._embeddings.is_table):
+        if not (self._effort.tries_costly_starts or self._embeddings.is_table):
+            return
+        numbers = self._embeddings.numbers()
+        if numbers is None:
             return
         max_k = min(MAX_MERGED_K, self._max_k)
         hierarchy = PointHierarchy(numbers, max_k, self._embeddings.seed)

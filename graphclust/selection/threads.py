@@ -1,4 +1,4 @@
-"""Running many small computations side by side, each on one thread."""
+"""Pools of threads: for many small computations side by side, or for large ones in turn."""
 
 import warnings
 from collections.abc import Iterator
@@ -32,5 +32,22 @@ def single_threaded_pool() -> Iterator[ThreadPoolExecutor]:
         try:
             yield pool
         finally:
-            # After Ctrl-C or an error, the caller does not wait for the tasks that have begun.
-            pool.shutdown(wait=False, cancel_futures=True)
+            _abandon(pool)
+
+
+@contextmanager
+def one_task_at_a_time() -> Iterator[ThreadPoolExecutor]:
+    """Yield a pool for tasks that are too large to run side by side. Each may use every core."""
+    openmp = ThreadpoolController().select(user_api="openmp")
+    # A new thread does not inherit the limit that the caller has put on OpenMP.
+    n_threads = min((library["num_threads"] for library in openmp.info()), default=None)
+    pool = ThreadPoolExecutor(1, initializer=lambda: openmp.limit(limits=n_threads))
+    try:
+        yield pool
+    finally:
+        _abandon(pool)
+
+
+def _abandon(pool: ThreadPoolExecutor) -> None:
+    """Shut a pool down without waiting for the tasks that Ctrl-C or an error has left running."""
+    pool.shutdown(wait=False, cancel_futures=True)

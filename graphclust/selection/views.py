@@ -1,6 +1,5 @@
 """Embeddings of a graph that are cheap to compute, and do not depend on k."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +13,10 @@ from graphclust.core.neighbour_graph import edges_come_from_features
 from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf
 from graphclust.metrics.edge_model import rank_shares
 from graphclust.metrics.evidence import FeatureModel
-from graphclust.metrics.features import rounding_steps, split_features, unrounded
-from graphclust.propagation import row_normalised, spread, with_loops
+from graphclust.metrics.features import SplitFeatures, split_features
 from graphclust.selection.effort import effort_for
+from graphclust.selection.operators import Operator
+from graphclust.selection.reduction import at_unit_length, leading_numbers, noise_widths
 
 # These trade quality for time, and were chosen with the graphs of docs/results.md in view.
 MAX_FEATURE_COMPONENTS = 128
@@ -29,18 +29,8 @@ RANK_POWER = 3
 # A, further apart, and the shift keeps the most negative eigenvalues from competing with them.
 SPECTRAL_POWER = 3
 SPECTRAL_SHIFT = 0.3
-# A column's entropy is estimated from the spacings of this many quantiles of this many rows. The
-# floor, in standard deviations, bounds the weight of a column in which one value is common.
-WIDTH_QUANTILES = 32
-ROWS_FOR_WIDTHS = 10_000
-MIN_SPACING = 2e-3
 # Up to this many dense columns, their Gram matrix is quicker than a randomised SVD.
 MAX_GRAM_COLUMNS = 1024
-# Rows this short are coordinates, whose length matters as much as their direction.
-MAX_COORDINATE_COLUMNS = 3
-# Whitening treats a variance below this share of the largest as that share, so as not to blow up
-# rounding errors.
-MIN_RELATIVE_VARIANCE = 1e-4
 
 
 class GraphEmbeddings:
@@ -67,8 +57,8 @@ class GraphEmbeddings:
         If there are weights, the edges with weights that rise steeply with their rank.
     weight_scores : scipy.sparse.csr_array or None
         If there are weights, the normal score of each edge's rank.
-    walk : scipy.sparse.csr_array
-        The operator that averages over each node and its neighbours.
+    walk : Operator
+        It averages over each node and its neighbours.
     """
 
     def __init__(self, graph: Graph, seed: int, k: int = 0) -> None:
@@ -84,12 +74,23 @@ class GraphEmbeddings:
             self.adjacency = _with_values(graph.adjacency, np.ones_like(ranks))
             self.heavy_adjacency = _with_values(graph.adjacency, heavy)
             self.weight_scores = _with_values(graph.adjacency, ndtri(ranks))
-            graph = Graph(self.adjacency + self.heavy_adjacency, graph.features, graph.columns)
+            mild = self.adjacency + self.heavy_adjacency
+            graph = Graph(mild, graph.features, graph.columns, copy=False)
         self.graph = graph
-        self.walk = row_normalised(with_loops(graph))
+        self.walk = Operator.walk(graph.adjacency)
         self._width = min(MAX_FEATURE_COMPONENTS, max(self.effort.feature_components, 2 * k))
-        self._split = None if graph.features is None else split_features(graph.features)
+        self._split = self._split_features()
         self.feature_model = None if self._split is None else FeatureModel(*self._split)
+
+    def _split_features(self) -> SplitFeatures | None:
+        features = self.graph.features
+        if features is None:
+            return None
+        is_wide = isinstance(features, np.ndarray) and features.shape[1] > self._width
+        if is_wide and self.effort.saves_memory:
+            numbers = leading_numbers(self.graph, self._width, self.seed)
+            return SplitFeatures(words=numbers[:, :0], numbers=numbers)
+        return split_features(features)
 
     @property
     def edge_versions(self) -> dict[str, sp.csr_array]:
@@ -98,23 +99,15 @@ class GraphEmbeddings:
             return {"the edges": self.adjacency}
         return {"the unweighted edges": self.adjacency, "the weighted edges": self.heavy_adjacency}
 
-    @cached_property
     def numbers(self) -> Vectors | None:
-        """The columns that are not words, each in units of its own noise; or else None.
+        """Return the columns that are not words, each in units of its own noise; or else None.
 
         Standardising shrinks a column whose groups lie far apart, until columns of mere noise drown
-        it. Each is therefore divided by its width without the gaps, which its entropy gives.
+        it. Each is therefore divided by its width without the gaps.
         """
         if self._split is None or self._split.numbers.size == 0:
             return None
-        numbers = self._split.numbers
-        rows = np.random.default_rng(0).permutation(len(numbers))[:ROWS_FOR_WIDTHS]
-        sample = unrounded(numbers[rows], rounding_steps(numbers[rows]))
-        spacings = np.diff(
-            np.quantile(sample, np.linspace(0, 1, WIDTH_QUANTILES + 1), axis=0), axis=0
-        )
-        widths = np.exp(np.log(np.maximum(spacings, MIN_SPACING)).mean(axis=0))
-        return np.asarray(numbers / widths.astype(np.float32))
+        return self._split.numbers / noise_widths(self._split.numbers)
 
     @property
     def has_words(self) -> bool:
@@ -146,61 +139,26 @@ class GraphEmbeddings:
     ) -> Vectors:
         """Compute `width` leading eigenvectors of the regularised adjacency, or of its square.
 
-        The adjacency is normalised by degrees that are raised by their mean, which keeps small
-        components and dangling trees from taking the leading eigenvectors (Qin and Rohe, 2013).
         Those of the square also find groups that link to each other and not to themselves.
         `adjacency` is one of `edge_versions`; by default, the one without weights.
         """
-        adjacency = self.adjacency if adjacency is None else adjacency
-        degrees = adjacency.sum(axis=1)
-        scale = 1 / np.sqrt(degrees + (degrees.mean() or 1))
-        operator = adjacency.copy()
-        operator.data *= np.repeat(scale, np.diff(operator.indptr)) * scale[operator.indices]
+        operator = Operator.regularised(self.adjacency if adjacency is None else adjacency)
 
         def multiply(block: Vectors) -> Vectors:
             if squared:
-                return spread(operator, spread(operator, block))
+                return operator @ (operator @ block)
             for _ in range(SPECTRAL_POWER):
-                block = spread(operator, block) + SPECTRAL_SHIFT * block
+                block = operator @ block + SPECTRAL_SHIFT * block
             return block
 
         depth = self.effort.eigensolver_depth
-        return leading_eigenvectors(multiply, len(degrees), width, self.seed, depth)
+        return leading_eigenvectors(multiply, self.graph.n_nodes, width, self.seed, depth)
 
     def partition(self, points: Vectors, k: int) -> Labels:
         """Cluster the rows of `points` at unit length, by a quick k-means."""
         sample = max(K_MEANS_MIN_POINTS, K_MEANS_POINTS_PER_CLUSTER * k)
-        return k_means(normalize(points), k, self.seed, restarts=K_MEANS_RESTARTS, sample=sample)
-
-
-def smoothed(operator: sp.csr_array, signal: Vectors, hops: Sequence[int]) -> dict[int, Vectors]:
-    """For each t in `hops`, sum the operator's powers from 0 to t, applied to `signal`."""
-    total = power = signal
-    by_hops = {0: signal} if 0 in hops else {}
-    for hop in range(1, max(hops) + 1):
-        power = spread(operator, power)
-        total = total + power
-        if hop in hops:
-            by_hops[hop] = total
-    return by_hops
-
-
-def principal_coordinates(
-    points: Vectors, width: int, whiten: bool = False, unit_rows: bool = True
-) -> Vectors:
-    """Return the leading `width` principal components of the rows.
-
-    With `unit_rows`, rows of more than three columns are first scaled to unit length. With
-    `whiten`, every component has the same variance.
-    """
-    if unit_rows and points.shape[1] > MAX_COORDINATE_COLUMNS:
-        points = normalize(points)
-    centred = points - points.mean(axis=0)
-    variances, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    if whiten:
-        floored = np.maximum(variances, MIN_RELATIVE_VARIANCE * variances[-1])
-        directions = directions / np.sqrt(floored + 1e-30)
-    return np.asarray(centred @ directions[:, ::-1][:, :width].astype(np.float32))
+        points = at_unit_length(points)
+        return k_means(points, k, self.seed, restarts=K_MEANS_RESTARTS, sample=sample)
 
 
 def _with_values(pattern: sp.csr_array, values: Vectors) -> sp.csr_array:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 # A band holds about this many values. It is a judgement between the size of a cache and the cost of
 # calling NumPy once for each band.
-BAND_VALUES = 2**18
+BAND_VALUES = 2**17
 
 
 def row_bands(n_rows: int, width: int) -> Iterator[slice]:
@@ -21,7 +21,7 @@ def row_bands(n_rows: int, width: int) -> Iterator[slice]:
 
     Examples
     --------
-    >>> list(row_bands(3, width=2**17))
+    >>> list(row_bands(3, width=2**16))
     [slice(0, 2, None), slice(2, 3, None)]
     """
     step = max(1, BAND_VALUES // max(1, width))
@@ -36,9 +36,9 @@ def sparse_bands(indptr: NDArray[Any]) -> Iterator[tuple[slice, slice]]:
         yield slice(start, stop), slice(indptr[start], indptr[stop])
 
 
-def entry_rows(matrix: sp.csr_array, rows: slice, values: NDArray[Any]) -> NDArray[Any]:
-    """Return ``values[i]`` for each stored entry (i, j) in a band of `rows`."""
-    return np.repeat(values[rows], np.diff(matrix.indptr[rows.start : rows.stop + 1]))
+def entry_rows(indptr: NDArray[Any], rows: slice, values: NDArray[Any]) -> NDArray[Any]:
+    """Return ``values[i]`` for each stored entry (i, j) in a band of a CSR matrix."""
+    return np.repeat(values[rows], np.diff(indptr[rows.start : rows.stop + 1]))
 
 
 def by_bands(compute: Callable[[slice], NDArray[Any]], n_rows: int, width: int) -> NDArray[Any]:
@@ -46,7 +46,7 @@ def by_bands(compute: Callable[[slice], NDArray[Any]], n_rows: int, width: int) 
 
     Examples
     --------
-    >>> by_bands(lambda rows: 2 * np.arange(3)[rows], 3, width=2**17).tolist()
+    >>> by_bands(lambda rows: 2 * np.arange(3)[rows], 3, width=2**16).tolist()
     [0, 2, 4]
     """
     first, *others = row_bands(n_rows, width)
@@ -58,6 +58,20 @@ def by_bands(compute: Callable[[slice], NDArray[Any]], n_rows: int, width: int) 
     for rows in others:
         result[rows] = compute(rows)
     return result
+
+
+def column_sums(matrix: NDArray[Any]) -> NDArray[np.float64]:
+    """Sum each column. NumPy's own sum is slower, and in float32 loses the later rows of millions.
+
+    Examples
+    --------
+    >>> column_sums(np.array([[1.0, 2.0], [3.0, 4.0]])).tolist()
+    [4.0, 6.0]
+    """
+    sums = np.zeros(matrix.shape[1])
+    for rows in row_bands(*matrix.shape):
+        sums += np.ones(rows.stop - rows.start, matrix.dtype) @ matrix[rows]
+    return sums
 
 
 def upper_triangle(matrix: sp.csr_array, k: int = 0) -> sp.csr_array:
@@ -75,7 +89,7 @@ def upper_triangle(matrix: sp.csr_array, k: int = 0) -> sp.csr_array:
     indptr = np.zeros_like(matrix.indptr)
     for rows, entries in sparse_bands(matrix.indptr):
         columns = matrix.indices[entries]
-        kept = np.flatnonzero(columns >= entry_rows(matrix, rows, first_columns))
+        kept = np.flatnonzero(columns >= entry_rows(matrix.indptr, rows, first_columns))
         start = indptr[rows.start]
         indices[start : start + len(kept)] = columns.take(kept)
         data[start : start + len(kept)] = matrix.data[entries].take(kept)

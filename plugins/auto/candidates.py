@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import normalize
 
 from graphclust import Labels
 from graphclust.embedding import Vectors, k_means
 from graphclust.errors import counted
 from graphclust.metrics import Scorer
-from graphclust.propagation import symmetrically_normalised, with_loops
 from graphclust.selection import (
     GraphEmbeddings,
+    Operator,
     PointHierarchy,
+    at_unit_length,
     communities_by_resolution,
     components,
     principal_coordinates,
     smoothed,
+    smoothing,
 )
 
 from ..ms2cag import MS2CAG
@@ -74,23 +75,26 @@ def averaged_features(
     assert features is not None
     source = "TF-IDF features" if use_tf_idf and embeddings.has_words else "features"
     all_hops = embeddings.effort.averaging_hops if embeddings.graph.n_edges else [0]
-    for hops, points in smoothed(embeddings.walk, features, all_hops).items():
+    for hops, points in smoothing(embeddings.walk, features, all_hops):
         family = "averaged" if hops else "features"
         reach = f"averaged over {counted(hops, 'hop')}" if hops else "alone"
-        coordinates = principal_coordinates(points, 2 * k, whiten=True)
-        for width in _widths(embeddings, coordinates, k - 1, k, 2 * k):
+        widths = _widths(embeddings, points, k - 1, k, 2 * k)
+        coordinates = principal_coordinates(points, max(widths), whiten=True)
+        for width in widths:
             name = f"{source} {reach}, in {counted(width, 'component')}"
             yield InitialPartition(family, name, embeddings.partition(coordinates[:, :width], k))
 
 
 def centred_features(embeddings: GraphEmbeddings, k: int) -> Iterator[InitialPartition]:
     """Spread how each node differs from the mean, by an operator in which hubs pass on less."""
-    assert embeddings.features is not None
-    operator = symmetrically_normalised(with_loops(embeddings.graph))
-    centred = embeddings.features - embeddings.features.mean(axis=0)
-    for hops, points in smoothed(operator, centred, embeddings.effort.centred_hops).items():
-        coordinates = principal_coordinates(points, 4 * k)
-        for width in _widths(embeddings, coordinates, k, 4 * k):
+    features = embeddings.features
+    assert features is not None
+    operator = Operator.convolution(embeddings.graph.adjacency)
+    mean = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+    for hops, points in smoothing(operator, features - mean, embeddings.effort.centred_hops):
+        widths = _widths(embeddings, points, k, 4 * k)
+        coordinates = principal_coordinates(points, max(widths))
+        for width in widths:
             name = f"centred features spread over {hops} hops, in {counted(width, 'component')}"
             yield InitialPartition("centred", name, embeddings.partition(coordinates[:, :width], k))
 
@@ -111,15 +115,16 @@ def merged_pieces(embeddings: GraphEmbeddings, k: int) -> Iterator[InitialPartit
     """Cut the features finer than k and merge the pieces, which finds groups of unequal sizes."""
     assert embeddings.features is not None
     seed = embeddings.seed
-    if embeddings.numbers is not None:
-        labels = PointHierarchy(embeddings.numbers, k, seed).cut(k)
+    numbers = embeddings.numbers()
+    if numbers is not None:
+        labels = PointHierarchy(numbers, k, seed).cut(k)
         yield InitialPartition("numbers", "pieces of the numbers, merged", labels)
-        labels = k_means(embeddings.numbers, k, seed, restarts=NUMBER_RESTARTS)
+        labels = k_means(numbers, k, seed, restarts=NUMBER_RESTARTS)
         yield InitialPartition("numbers", "k-means on the numbers", labels)
     if embeddings.effort.tries_costly_starts:
         hops = PIECE_HOPS
-        averaged = smoothed(embeddings.walk, embeddings.features, [hops])[hops]
-        points = normalize(principal_coordinates(averaged, 2 * k))
+        averaged = smoothed(embeddings.walk, embeddings.features, hops)
+        points = at_unit_length(principal_coordinates(averaged, 2 * k))
         name = f"pieces of the features averaged over {hops} hops, merged"
         yield InitialPartition("pieces", name, PointHierarchy(points, k, seed).cut(k))
 
@@ -135,9 +140,11 @@ def from_eigenvectors(embeddings: GraphEmbeddings, k: int) -> Iterator[InitialPa
             yield InitialPartition(family, f"{width} {family}", labels)
 
         hops = EIGENVECTOR_HOPS
-        averaged = smoothed(embeddings.walk, normalize(vectors[:, :k]), [hops])[hops]
+        averaged = smoothed(embeddings.walk, at_unit_length(vectors[:, :k]), hops)
         labels = embeddings.partition(averaged, k)
         yield InitialPartition(family, f"{family}, averaged over {hops} hops", labels)
+        # The next eigenvectors need the room.
+        del vectors, averaged
 
         name = f"eigenvectors of shared neighbours in {edges}"
         vectors = embeddings.spectral(k, squared=True, adjacency=adjacency)

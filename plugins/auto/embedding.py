@@ -1,12 +1,21 @@
 """An embedding of the nodes in which `Auto`'s clusters can be seen."""
 
+from dataclasses import replace
+
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from graphclust import Labels
 from graphclust.embedding import Vectors
 from graphclust.propagation import spread
-from graphclust.selection import GraphEmbeddings, indicator, principal_coordinates, smoothed
+from graphclust.selection import (
+    GraphEmbeddings,
+    Projection,
+    at_unit_length,
+    indicator,
+    sampled_rows,
+    smoothed,
+)
+from graphclust.system.bands import by_bands
 
 # Judgements: enough columns for a plot or a classifier, and enough hops to average out noise.
 WIDTH = 32
@@ -21,19 +30,30 @@ def embed(embeddings: GraphEmbeddings, labels: Labels) -> Vectors:
     """
     parts = []
     if embeddings.features is not None:
-        features = embeddings.features
-        parts.append(_reduced(features))
+        parts.append(embeddings.features)
         if embeddings.graph.n_edges > 0:
-            averages = smoothed(embeddings.walk, features, [FEATURE_HOPS])[FEATURE_HOPS]
-            parts.append(_reduced(averages))
+            parts.append(smoothed(embeddings.walk, embeddings.features, FEATURE_HOPS))
     if embeddings.graph.n_edges > 0:
-        parts.append(_reduced(_edge_points(embeddings, labels)))
+        parts.append(_edge_points(embeddings, labels))
     if not parts:
         return np.zeros((len(labels), 1), dtype=np.float32)
-    shares = np.array([_share_between_clusters(part, labels) for part in parts])
+
+    sample = sampled_rows(len(labels))
+    projections = [_reducing(part[sample]) for part in parts]
+    shares = np.array(
+        [
+            _share_between_clusters(project(part[sample]), labels[sample])
+            for project, part in zip(projections, parts, strict=True)
+        ]
+    )
     weights = shares / shares.max() if shares.any() else np.ones_like(shares)
-    weighted = [part * np.float32(weight) for part, weight in zip(parts, weights, strict=True)]
-    return _reduced(np.hstack(weighted))
+
+    def joined(rows: slice | Labels) -> Vectors:
+        terms = zip(weights.astype(np.float32), projections, parts, strict=True)
+        return np.hstack([weight * project(part[rows]) for weight, project, part in terms])
+
+    reduce = _reducing(joined(sample))
+    return by_bands(lambda rows: reduce(joined(rows)), len(labels), WIDTH * len(parts))
 
 
 def _edge_points(embeddings: GraphEmbeddings, labels: Labels) -> Vectors:
@@ -46,15 +66,17 @@ def _edge_points(embeddings: GraphEmbeddings, labels: Labels) -> Vectors:
         directions = np.eye(k, dtype=np.float32)
     else:
         directions = np.random.default_rng(embeddings.seed).standard_normal((k, WIDTH), np.float32)
-    neighbours = normalize(spread(embeddings.graph.adjacency, directions[labels]))
-    return np.hstack([neighbours, normalize(spread(embeddings.graph.adjacency, neighbours))])
+    neighbours = at_unit_length(spread(embeddings.graph.adjacency, directions[labels]))
+    return np.hstack([neighbours, at_unit_length(spread(embeddings.graph.adjacency, neighbours))])
 
 
-def _reduced(points: Vectors) -> Vectors:
-    """Return the leading principal components, scaled to a total variance of 1."""
-    coordinates = principal_coordinates(points, WIDTH, unit_rows=False)
+def _reducing(points: Vectors) -> Projection:
+    """Return the map onto the leading principal components, scaled to a total variance of 1."""
+    projection = Projection.fit(points, WIDTH, unit_rows=False)
+    coordinates = projection(points)
     variance = np.einsum("ij,ij", coordinates, coordinates, dtype=np.float64) / len(points)
-    return coordinates / np.float32(np.sqrt(variance) or 1)
+    directions = projection.directions / np.float32(np.sqrt(variance) or 1)
+    return replace(projection, directions=directions)
 
 
 def _share_between_clusters(points: Vectors, labels: Labels) -> float:

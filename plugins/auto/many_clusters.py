@@ -6,15 +6,16 @@ from concurrent.futures import Executor
 import numpy as np
 import scipy.sparse as sp
 from sklearn.cluster import BisectingKMeans
-from sklearn.preprocessing import normalize
 
 from graphclust import Labels, report_progress
 from graphclust.embedding import Vectors
 from graphclust.metrics import Scorer
+from graphclust.propagation import row_normalised, with_loops
 from graphclust.selection import (
     Candidate,
     Communities,
     GraphEmbeddings,
+    at_unit_length,
     best_first,
     communities_by_resolution,
     components,
@@ -57,7 +58,8 @@ class ManyClustersSearch:
         own = indicator(ranked[0].labels)
         own.resize((own.shape[0], self._k))
         # The walk includes each node itself, so its own cluster keeps over half of the total.
-        return sp.csr_array((own + self._embeddings.walk @ own) / 2)
+        walk = row_normalised(with_loops(self._embeddings.graph))
+        return sp.csr_array((own + walk @ own) / 2)
 
     def _partitions(self) -> Iterator[tuple[str, Labels]]:
         embeddings = self._embeddings
@@ -91,10 +93,9 @@ class ManyClustersSearch:
 def averages(embeddings: GraphEmbeddings) -> Vectors:
     """Return unit vectors that are alike for nodes that are close in the graph."""
     signal = embeddings.features
-    hops = FEATURE_HOPS
     if signal is None:
         shape = embeddings.graph.n_nodes, RANDOM_WIDTH
         signal = np.random.default_rng(embeddings.seed).standard_normal(shape, dtype=np.float32)
         for _ in range(RANDOM_HOPS - FEATURE_HOPS):
             signal = embeddings.walk @ signal
-    return np.asarray(normalize(smoothed(embeddings.walk, signal, [hops])[hops]))
+    return at_unit_length(smoothed(embeddings.walk, signal, FEATURE_HOPS))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphclust import Clusterer, Graph, InputError, Labels, Matrix, param, report_progress
 from graphclust.metrics import Assessment, Scorer, blank_nodes
@@ -16,7 +17,7 @@ from graphclust.selection import (
     effort_for,
     has_structure,
     no_structure_caution,
-    single_threaded_pool,
+    pool_for,
     with_neighbour_edges,
 )
 
@@ -123,8 +124,12 @@ class Auto(Clusterer):
     def memory_needed(self, graph: Graph) -> int:
         """Estimate the bytes that a fit adds: the embeddings, and the memberships of EM."""
         dense_columns = min(self.n_clusters or TYPICAL_K, MAX_DENSE_CLUSTERS)
-        per_node = effort_for(graph).bytes_per_node + BYTES_PER_MEMBERSHIP * dense_columns
-        return super().memory_needed(graph) + per_node * graph.n_nodes
+        effort = effort_for(graph)
+        needed = (effort.bytes_per_node + BYTES_PER_MEMBERSHIP * dense_columns) * graph.n_nodes
+        # The search that saves memory copies only weighted edges and sparse features.
+        if not effort.saves_memory or graph.weighted or sp.issparse(graph.features):
+            needed += super().memory_needed(graph)
+        return needed
 
     @property
     def _inward_only(self) -> bool:
@@ -132,7 +137,7 @@ class Auto(Clusterer):
 
     def _search(self, graph: Graph, k: int) -> tuple[Labels, Matrix, Assessment]:
         """Return the labels, memberships and their assessment; set the candidates and embedding."""
-        with single_threaded_pool() as pool:
+        with pool_for(graph) as pool:
             report_progress("preparing the graph", 0)
             scorer_task = pool.submit(Scorer, graph, self._inward_only)
             embeddings = pool.submit(GraphEmbeddings, graph, self.random_state, k).result()
@@ -150,6 +155,8 @@ class Auto(Clusterer):
             others = [candidate for candidate in candidates if candidate.name not in names]
             self.candidates_: list[Candidate] = eligible + others
             memberships = with_missing_rows_placed(graph, search.consensus(eligible))
+            # Its refinements hold large arrays, and the embedding needs the room.
+            del search
             labels = np.asarray(memberships.argmax(axis=1), dtype=np.int64)
             assessment = scorer.assess(labels)
             if k <= MAX_DENSE_CLUSTERS and graph.n_edges > 0:

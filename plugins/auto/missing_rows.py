@@ -43,7 +43,8 @@ def _linked_nodes_without_row(graph: Graph) -> np.ndarray:
     """Return the linked nodes whose features are all 0, if that is the mean of some columns."""
     if graph.features is None:
         return np.zeros(0, dtype=np.int64)
+    nodes = np.flatnonzero(blank_rows(graph.features) & (np.diff(graph.adjacency.indptr) > 0))
+    if len(nodes) == 0:
+        return nodes
     lowest = sp.coo_array(graph.features.min(axis=0)).toarray()
-    if np.count_nonzero(lowest < 0) < MIN_NUMERIC_COLUMNS:
-        return np.zeros(0, dtype=np.int64)
-    return np.flatnonzero(blank_rows(graph.features) & (np.diff(graph.adjacency.indptr) > 0))
+    return nodes if np.count_nonzero(lowest < 0) >= MIN_NUMERIC_COLUMNS else nodes[:0]

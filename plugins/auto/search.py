@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -22,7 +23,6 @@ from graphclust.selection import (
 from .candidates import families
 
 # All of these were chosen with the graphs of docs/results.md in view.
-LEADERS = 3
 # A small graph has more poor optima and costs less, so more leaders are refined: as many as have
 # this many nodes in all, up to the limit.
 NODES_REFINED = 4000
@@ -39,7 +39,11 @@ class CandidateSearch:
         self._scorer = scorer
         self._k = k
         self._pool = pool
-        self._refiners = Refiners(embeddings, scorer, k, pool)
+
+    @cached_property
+    def _refiners(self) -> Refiners:
+        # They hold large arrays, so they are made only once the initial partitions are done.
+        return Refiners(self._embeddings, self._scorer, self._k, self._pool)
 
     def candidates(self) -> list[Candidate]:
         """Return every initial partition and the refinements of the leading ones, best first."""
@@ -49,13 +53,14 @@ class CandidateSearch:
         initial = best_first(chain(*by_family.values()))
 
         family_bests = [best_first(members)[0] for members in by_family.values()]
-        if self._embeddings.effort.refines_thoroughly:
+        effort = self._embeddings.effort
+        if effort.refines_thoroughly:
             n_leaders = np.clip(
-                NODES_REFINED // self._embeddings.graph.n_nodes, LEADERS, MAX_LEADERS
+                NODES_REFINED // self._embeddings.graph.n_nodes, effort.leaders, MAX_LEADERS
             )
             chosen = initial[:n_leaders] + family_bests
         else:
-            chosen = best_first(family_bests)[:LEADERS]
+            chosen = best_first(family_bests)[: effort.leaders]
         leaders = {candidate.name: candidate for candidate in chosen}.values()
         return best_first([*initial, *self._refiners.refine(leaders)])
 
@@ -72,18 +77,26 @@ class CandidateSearch:
             # A task makes one partition, so that little work is left running after Ctrl-C.
             partition = next(generators[index], None)
             if partition is not None:
-                candidate = self._refiners.scored(partition.name, partition.labels)
+                candidate = Candidate.scored(
+                    partition.name, partition.labels, self._scorer, self._k
+                )
                 found[index].append((partition.family, candidate))
             return partition is not None
 
-        running = {self._pool.submit(advance, index): index for index in range(len(generators))}
-        while running:
-            done = 1 - len(running) / len(generators)
+        # A family that has begun holds large arrays until it ends.
+        at_once = 1 if self._embeddings.effort.saves_memory else len(generators)
+        waiting = list(range(len(generators)))
+        running: dict[Future[bool], int] = {}
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                index = waiting.pop(0)
+                running[self._pool.submit(advance, index)] = index
+            done = 1 - (len(waiting) + len(running)) / len(generators)
             report_progress(f"built {counted(sum(map(len, found)), 'candidate')}", 0.6 * done)
             for task in wait(running, return_when=FIRST_COMPLETED).done:
                 index = running.pop(task)
                 if task.result():
-                    running[self._pool.submit(advance, index)] = index
+                    waiting.insert(0, index)
         return list(chain(*found))
 
 
