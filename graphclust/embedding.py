@@ -194,11 +194,11 @@ def leading_eigenvectors(
     if size <= width * depth:
         # The Krylov subspace would be the whole space, so the exact answer costs no more.
         basis: Vectors = np.eye(size, dtype=np.float32)
-        products = multiply(basis)
+        projected = multiply(basis)
     else:
-        basis, products = _krylov_basis(multiply, size, width, depth, seed)
+        basis, projected = _krylov_basis(multiply, size, width, depth, seed)
     # The Rayleigh-Ritz method: solve the small eigenproblem of the matrix within the subspace.
-    _, ascending = np.linalg.eigh((basis.T @ products).astype(np.float64))
+    _, ascending = np.linalg.eigh(projected.astype(np.float64), UPLO="U")
     leading = ascending[:, ::-1][:, :count]
     return basis @ leading.astype(np.float32)
 
@@ -257,20 +257,22 @@ def smoothed_components(
 def _krylov_basis(
     multiply: Callable[[Vectors], Vectors], size: int, width: int, depth: int, seed: int
 ) -> tuple[Vectors, Vectors]:
-    """Return an orthonormal basis of a block Krylov subspace, and the matrix times that basis."""
-    # Both have the shape (size, width × depth), and keep each column contiguous in memory.
-    basis, products = np.empty((2, width * depth, size), np.float32).transpose(0, 2, 1)
+    """Return an orthonormal basis Q of a block Krylov subspace, and the upper triangle of QᵀMQ."""
+    # Each column is contiguous in memory.
+    basis = np.empty((width * depth, size), np.float32).T
+    projected = np.zeros((width * depth, width * depth), np.float32)
     block: Vectors = np.random.default_rng(seed).standard_normal((size, width), np.float32)
     for start in range(0, width * depth, width):
+        end = start + width
         earlier = basis[:, :start]
         # In float32, one pass is not enough if the block lies almost in the span of the basis.
         for _ in range(2):
             block = block - earlier @ (earlier.T @ block)
             block = _orthonormalise(block)
-        basis[:, start : start + width] = block
+        basis[:, start:end] = block
         block = multiply(np.ascontiguousarray(block))
-        products[:, start : start + width] = block
-    return basis, products
+        projected[:end, start:end] = basis[:, :end].T @ block
+    return basis, projected
 
 
 def _orthonormalise(block: Vectors) -> Vectors:
