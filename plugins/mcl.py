@@ -30,7 +30,7 @@ BYTES_PER_ENTRY = 12
 # judgement: they take some ten seconds.
 MAX_EXACT_PRODUCTS = 2**31
 # What is skipped takes from no entry more than this share of the least that can survive pruning. It
-# is a judgement, whose effect on the clusters benchmarks/graphtrees_speed.py measures.
+# is a judgement, whose effect on the clusters benchmarks/graphtrees_shortcuts.py measures.
 MAX_SKIPPED_SHARE = 0.25
 
 

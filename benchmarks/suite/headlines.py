@@ -15,7 +15,7 @@ FULL_BATCH_NODES = 20_000
 def a_million_nodes(options: Options) -> None:
     """Record whole runs on the test graph of a million nodes."""
     for nodes in options.sizes([10**6]):
-        _record_runs(options, nodes, ["auto", "auto -k auto", "agcdrr"])
+        _record_runs(options, nodes, ["auto", "auto -k auto", "agcdrr", "graphtrees"])
 
 
 def full_batch(options: Options) -> None:
