@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shlex
 import subprocess
 import sys
 import time
@@ -96,20 +97,25 @@ def in_new_process(function: Callable[..., dict | None], *arguments: object) -> 
 
 def run_command(folder: Path | str, *words: object) -> CommandCost:
     """Run a graphclust command in a folder, with that folder's own MLflow store."""
+    return run_program(folder, [*GRAPHCLUST, *map(str, words)])
+
+
+def run_program(folder: Path | str, command: list[str], **variables: str) -> CommandCost:
+    """Run any program in a folder, with MLflow's variables unset and these `variables` set."""
     environment = {name: value for name, value in os.environ.items() if "MLFLOW" not in name}
     if "GRAPHCLUST_DATA" in environment:
         environment["GRAPHCLUST_DATA"] = str(Path(environment["GRAPHCLUST_DATA"]).resolve())
     start = time.perf_counter()
     process = subprocess.run(
-        [sys.executable, "-S", "-c", RUN_AND_PRINT_PEAK, *GRAPHCLUST, *map(str, words)],
+        [sys.executable, "-S", "-c", RUN_AND_PRINT_PEAK, *command],
         cwd=folder,
-        env=environment,
+        env=environment | variables,
         capture_output=True,
         text=True,
     )
     seconds = time.perf_counter() - start
     if process.returncode != 0:
-        raise RuntimeError(f"graphclust {words[0]} failed:\n{process.stderr}")
+        raise RuntimeError(f"{shlex.join(command)} failed:\n{process.stderr}")
     *output, peak_kb = process.stdout.splitlines()
     return CommandCost(seconds, int(peak_kb) / KB_PER_GB, "\n".join(output))
 
