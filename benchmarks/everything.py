@@ -12,7 +12,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from suite import beside_peers, classics, commands, headlines, methods, readers, scoring, studies
+from suite import (
+    beside_peers,
+    classics,
+    commands,
+    headlines,
+    methods,
+    readers,
+    scoring,
+    scripts,
+    studies,
+)
 from suite.measuring import GRAPH_KINDS, Options
 
 SECTIONS = {
@@ -28,8 +38,18 @@ SECTIONS = {
     "metrics": scoring.every_score,
     "commands": commands.every_command,
     "million": headlines.a_million_nodes,
+    "ten-million": headlines.ten_million_nodes,
     "study": studies.default_study,
     "full-batch": headlines.full_batch,
+    "epochs": scripts.epochs_beside_peers,
+    "graphtrees": scripts.section("graphtrees_speed.py"),
+    "loading": scripts.section("loading.py"),
+    "models": scripts.section("new_nodes.py", "cost"),
+    "overhead": scripts.section("overhead.py"),
+    "long-study": scripts.section("long_study.py"),
+    "t-sne": scripts.section("library_tsne.py"),
+    "optimisers": scripts.section("library_optimisers.py"),
+    "validation": scripts.section("library_config_validation.py"),
 }
 
 

@@ -18,6 +18,12 @@ def a_million_nodes(options: Options) -> None:
         _record_runs(options, nodes, ["auto", "auto -k auto", "agcdrr", "graphtrees"])
 
 
+def ten_million_nodes(options: Options) -> None:
+    """Record a whole run of `auto` on the test graph of ten million nodes. It needs 16 GB."""
+    for nodes in options.sizes([10**7]):
+        _record_runs(options, nodes, ["auto"])
+
+
 def full_batch(options: Options) -> None:
     """Record whole runs on a smaller test graph, to show what training on subgraphs costs."""
     for nodes in options.sizes([FULL_BATCH_NODES]):

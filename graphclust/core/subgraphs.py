@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphclust.core.graph import Graph, Labels
+from graphclust.core.neighbour_graph import nearest_neighbour_graph
 from graphclust.propagation import walks_from
 
 # The number of nodes on a walk. It is a judgement: longer walks keep more edges in the sample, and
@@ -35,3 +36,12 @@ def subgraph(graph: Graph, nodes: Labels) -> Graph:
     """Return the subgraph induced by `nodes`: those nodes, their features, and their edges."""
     features = None if graph.features is None else graph.features[nodes]
     return Graph(graph.adjacency[nodes][:, nodes], features, graph.columns, copy=False)
+
+
+def subtable(graph: Graph, nodes: Labels) -> Graph:
+    """Return some rows of a table that was given neighbour edges, with those edges built afresh."""
+    assert graph.features is not None
+    features = graph.features[nodes]
+    n_neighbours = int(np.diff(graph.adjacency.indptr).min())
+    adjacency = nearest_neighbour_graph(features, n_neighbours)
+    return Graph(adjacency, features, graph.columns, copy=False)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from graphclust.core.graph import Graph, Labels
-from graphclust.core.neighbour_graph import edges_come_from_features, nearest_neighbour_graph
+from graphclust.core.neighbour_graph import edges_come_from_features
 from graphclust.core.params import Param
 from graphclust.core.progress import listening, report_progress
-from graphclust.core.subgraphs import subgraph
+from graphclust.core.subgraphs import subgraph, subtable
 from graphclust.data import Dataset
 from graphclust.errors import InputError
 from graphclust.experiments.setup.cluster_count import count_clusters
@@ -79,11 +79,7 @@ def _members(nodes: Labels, labels: Labels) -> list[Labels]:
 
 def _part_of(graph: Graph, nodes: Labels, is_table: bool) -> Graph:
     """Return a cluster's subgraph. A table's rows are linked to their nearest within it."""
-    part = subgraph(graph, nodes)
-    if not is_table:
-        return part
-    n_neighbours = int(np.diff(graph.adjacency.indptr).min())
-    return Graph(nearest_neighbour_graph(part.features, n_neighbours), part.features, part.columns)
+    return subtable(graph, nodes) if is_table else subgraph(graph, nodes)
 
 
 def _split(job: Job, graph: Graph, seed: int) -> Labels | None:

@@ -12,9 +12,9 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph, Labels
-from graphclust.core.neighbour_graph import nearest_neighbour_graph, neighbour_radius
+from graphclust.core.neighbour_graph import neighbour_radius
 from graphclust.core.progress import listening, report_progress
-from graphclust.core.subgraphs import subgraph
+from graphclust.core.subgraphs import subgraph, subtable
 from graphclust.data import Dataset
 from graphclust.experiments.results.stability import Stability
 from graphclust.experiments.setup.cluster_count import count_clusters
@@ -79,16 +79,14 @@ def resample(graph: Graph, has_neighbour_edges: bool, seed: int) -> tuple[Labels
     """
     rng = np.random.default_rng(seed)
     nodes = _kept_positions(graph.n_nodes, rng)
-    induced = subgraph(graph, nodes)
     if has_neighbour_edges:
-        n_neighbours = int(np.diff(graph.adjacency.indptr).min())
-        adjacency = nearest_neighbour_graph(induced.features, n_neighbours)
-    else:
-        edges = sp.triu(induced.adjacency, format="coo")
-        kept = _kept_positions(edges.nnz, rng)
-        endpoints = (edges.row[kept], edges.col[kept])
-        adjacency = sp.csr_array((edges.data[kept], endpoints), shape=edges.shape)
-    return nodes, Graph(adjacency, induced.features, graph.columns)
+        return nodes, subtable(graph, nodes)
+    induced = subgraph(graph, nodes)
+    edges = sp.triu(induced.adjacency, format="coo")
+    kept = _kept_positions(edges.nnz, rng)
+    endpoints = (edges.row[kept], edges.col[kept])
+    adjacency = sp.csr_array((edges.data[kept], endpoints), shape=edges.shape)
+    return nodes, Graph(adjacency, induced.features, graph.columns, copy=False)
 
 
 def best_jaccard(labels: Labels, other_labels: Labels, n_clusters: int) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cache
 
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.graph import Labels
@@ -52,8 +53,10 @@ def fit_seeds(
     curves : dict
         The losses of every step. It is empty if the method reports none.
     """
+    # Preparing a scorer is costly, so there is one at most.
+    runner = cache(lambda: TrialRunner(job.dataset, job.score_version))
     if fit is None:
-        fit = fit_in_this_process(job)
+        fit = fit_in_this_process(job, runner=runner())
     name = name or job.title
     final_reports: dict[int, FitReport] = {}
     curves: LossCurves = {}
@@ -70,7 +73,7 @@ def fit_seeds(
                 carried = None
                 for report in reports:
                     if report.final and previous is not None:
-                        carried, report = _from_previous(previous, job, estimator, report)
+                        carried, report = _from_previous(previous, job, runner(), estimator, report)
                     report.log_to(seed_record)
                     _extend_curves(curves, seed_label, report)
                     fraction = (n_finished + report.fraction) / len(seeds)
@@ -114,9 +117,11 @@ def fit_seeds(
     return result, curves
 
 
-def fit_in_this_process(job: Job, with_labels: bool = False) -> Fit:
+def fit_in_this_process(
+    job: Job, with_labels: bool = False, runner: TrialRunner | None = None
+) -> Fit:
     """Return a `Fit` whose seeds share one runner, so that the scorer is prepared once."""
-    runner = TrialRunner(job.dataset, job.score_version)
+    runner = runner or TrialRunner(job.dataset, job.score_version)
 
     def fit(seed: int) -> tuple[Clusterer, Iterable[FitReport]]:
         estimator = job.estimator(seed)
@@ -126,10 +131,9 @@ def fit_in_this_process(job: Job, with_labels: bool = False) -> Fit:
 
 
 def _from_previous(
-    previous: Previous, job: Job, estimator: Clusterer, report: FitReport
+    previous: Previous, job: Job, runner: TrialRunner, estimator: Clusterer, report: FitReport
 ) -> tuple[Carried, FitReport]:
     """Combine a finished fit with the earlier clusters, and give its report the result's scores."""
-    runner = TrialRunner(job.dataset, job.score_version)
 
     def assess(labels: Labels) -> FitReport:
         # The earlier numbers may have gaps.
