@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from scipy.stats import rankdata
-from sklearn.decomposition import PCA
 
 from graphclust.core.graph import Matrix, dense
 from graphclust.core.words import word_columns
@@ -62,6 +60,9 @@ def gaussianised(numbers: Numbers, keep_gaps: bool) -> Numbers:
     if its tail is a separate group of nodes, since ranks would close the gap. It works in place.
     """
     to_rank = heavy_tailed_columns(numbers, keep_gaps)
+    # This takes half a second to import, which a command that scores nothing is spared.
+    from scipy.stats import rankdata
+
     ranks = rankdata(numbers[:, to_rank], axis=0)
     numbers[:, to_rank] = standardised(ndtri(ranks / (len(ranks) + 1)))
     return numbers
@@ -140,6 +141,9 @@ def decorrelated(numbers: Numbers) -> Numbers:
     if not numbers.any():
         return numbers[:, :0]
     estimable = max(MIN_COMPONENTS, len(numbers) // NODES_PER_COMPONENT)
+    # This imports scipy.stats too.
+    from sklearn.decomposition import PCA
+
     pca = PCA(min(MAX_COMPONENTS, estimable, *numbers.shape), random_state=0)
     components = pca.fit_transform(numbers)
     n_kept = np.count_nonzero(pca.explained_variance_ > MIN_COMPONENT_VARIANCE)
