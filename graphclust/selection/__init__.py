@@ -23,7 +23,6 @@ from graphclust.selection.operators import Operator, smoothed, smoothing
 from graphclust.selection.ranking import Candidate, best_first, matched_numbers, rank
 from graphclust.selection.reduction import (
     Projection,
-    at_unit_length,
     principal_coordinates,
     sampled_rows,
 )
@@ -49,7 +48,6 @@ __all__ = [
     "Projection",
     "Refiners",
     "anchored_vote",
-    "at_unit_length",
     "best_first",
     "choose_k",
     "clear_partition",

@@ -9,11 +9,11 @@ import numpy as np
 
 from graphclust.core.graph import Labels
 from graphclust.core.progress import report_progress
+from graphclust.embedding import unit_rows
 from graphclust.metrics.evidence import NodeClusterMatrix
 from graphclust.metrics.label_free import Scorer
 from graphclust.selection.consensus import votes
 from graphclust.selection.ranking import Candidate
-from graphclust.selection.reduction import at_unit_length
 from graphclust.selection.refinement import Discriminant, refine_by_em
 from graphclust.selection.views import GraphEmbeddings
 
@@ -133,7 +133,7 @@ def _refiners(embeddings: GraphEmbeddings, k: int) -> dict[str, Refiner]:
         refiners[EDGE_LED_EM] = partial(refine_by_em, embeddings, k=k, feature_weight=WEAK_EVIDENCE)
         by_hop = Discriminant(np.hstack([features, walk @ features, three_hops]), BY_HOP_SHRINKAGE)
         refiners["a discriminant by hop"] = partial(by_hop, k=k)
-    pooled = at_unit_length(features + three_hops)
+    pooled = unit_rows(features + three_hops, copy=False)
     del three_hops
     refiners["a pooled discriminant"] = partial(Discriminant(pooled, POOLED_SHRINKAGE), k=k)
     return refiners

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph
-from graphclust.embedding import Vectors
+from graphclust.embedding import Vectors, unit_rows
 from graphclust.metrics.features import (
     gaussianised,
     heavy_tailed_columns,
@@ -42,48 +42,43 @@ class Projection:
 
     mean: Vectors
     directions: Vectors
-    unit_rows: bool
+    scales_rows: bool
 
     @classmethod
-    def fit(cls, points: Vectors, width: int, whiten: bool = False, unit_rows: bool = True) -> Self:
+    def fit(
+        cls, points: Vectors, width: int, whiten: bool = False, scale_rows: bool = True
+    ) -> Self:
         """Find the components. The arguments are those of `principal_coordinates`."""
-        unit_rows = unit_rows and points.shape[1] > MAX_COORDINATE_COLUMNS
-        if unit_rows:
-            points = at_unit_length(points)
+        scale_rows = scale_rows and points.shape[1] > MAX_COORDINATE_COLUMNS
+        if scale_rows:
+            points = unit_rows(points)
         mean = points.mean(axis=0, dtype=np.float64).astype(points.dtype)
         centred = points - mean
         variances, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
         if whiten:
             floored = np.maximum(variances, MIN_RELATIVE_VARIANCE * variances[-1])
             directions = directions / np.sqrt(floored + 1e-30)
-        return cls(mean, directions[:, ::-1][:, :width].astype(np.float32), unit_rows)
+        return cls(mean, directions[:, ::-1][:, :width].astype(np.float32), scale_rows)
 
     def __call__(self, points: Vectors) -> Vectors:
         """Return the coordinates of each row."""
 
         def project(rows: slice) -> Vectors:
-            band = at_unit_length(points[rows]) if self.unit_rows else points[rows]
+            band = unit_rows(points[rows]) if self.scales_rows else points[rows]
             return np.asarray((band - self.mean) @ self.directions)
 
         return by_bands(project, *points.shape)
 
 
 def principal_coordinates(
-    points: Vectors, width: int, whiten: bool = False, unit_rows: bool = True
+    points: Vectors, width: int, whiten: bool = False, scale_rows: bool = True
 ) -> Vectors:
     """Return the leading `width` principal components of the rows.
 
-    With `unit_rows`, rows of more than three columns are first scaled to unit length. With
+    With `scale_rows`, rows of more than three columns are first scaled to unit length. With
     `whiten`, every component has the same variance.
     """
-    return Projection.fit(points[sampled_rows(len(points))], width, whiten, unit_rows)(points)
-
-
-def at_unit_length(points: Vectors) -> Vectors:
-    """Scale each row to length 1. A row of zeros stays as it is."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
-    lengths[lengths < np.finfo(lengths.dtype).eps] = 1
-    return np.asarray(points / lengths[:, None])
+    return Projection.fit(points[sampled_rows(len(points))], width, whiten, scale_rows)(points)
 
 
 def sampled_rows(n_rows: int, at_most: int = SAMPLE_ROWS) -> slice | NDArray[np.int64]:

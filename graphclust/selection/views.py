@@ -10,13 +10,13 @@ from sklearn.utils.extmath import randomized_svd
 
 from graphclust.core.graph import Graph, Labels, Matrix, dense
 from graphclust.core.neighbour_graph import edges_come_from_features
-from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf
+from graphclust.embedding import Vectors, k_means, leading_eigenvectors, tf_idf, unit_rows
 from graphclust.metrics.edge_model import rank_shares
 from graphclust.metrics.evidence import FeatureModel
 from graphclust.metrics.features import SplitFeatures, split_features
 from graphclust.selection.effort import effort_for
 from graphclust.selection.operators import Operator
-from graphclust.selection.reduction import at_unit_length, leading_numbers, noise_widths
+from graphclust.selection.reduction import leading_numbers, noise_widths
 
 # These trade quality for time, and were chosen with the graphs of docs/results.md in view.
 MAX_FEATURE_COMPONENTS = 128
@@ -157,7 +157,7 @@ class GraphEmbeddings:
     def partition(self, points: Vectors, k: int) -> Labels:
         """Cluster the rows of `points` at unit length, by a quick k-means."""
         sample = max(K_MEANS_MIN_POINTS, K_MEANS_POINTS_PER_CLUSTER * k)
-        points = at_unit_length(points)
+        points = unit_rows(points)
         return k_means(points, k, self.seed, restarts=K_MEANS_RESTARTS, sample=sample)
 
 

@@ -7,14 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphclust import Labels
-from graphclust.embedding import Vectors, k_means
+from graphclust.embedding import Vectors, k_means, unit_rows
 from graphclust.errors import counted
 from graphclust.metrics import Scorer
 from graphclust.selection import (
     GraphEmbeddings,
     Operator,
     PointHierarchy,
-    at_unit_length,
     communities_by_resolution,
     components,
     principal_coordinates,
@@ -124,7 +123,7 @@ def merged_pieces(embeddings: GraphEmbeddings, k: int) -> Iterator[InitialPartit
     if embeddings.effort.tries_costly_starts:
         hops = PIECE_HOPS
         averaged = smoothed(embeddings.walk, embeddings.features, hops)
-        points = at_unit_length(principal_coordinates(averaged, 2 * k))
+        points = unit_rows(principal_coordinates(averaged, 2 * k))
         name = f"pieces of the features averaged over {hops} hops, merged"
         yield InitialPartition("pieces", name, PointHierarchy(points, k, seed).cut(k))
 
@@ -140,7 +139,7 @@ def from_eigenvectors(embeddings: GraphEmbeddings, k: int) -> Iterator[InitialPa
             yield InitialPartition(family, f"{width} {family}", labels)
 
         hops = EIGENVECTOR_HOPS
-        averaged = smoothed(embeddings.walk, at_unit_length(vectors[:, :k]), hops)
+        averaged = smoothed(embeddings.walk, unit_rows(vectors[:, :k]), hops)
         labels = embeddings.partition(averaged, k)
         yield InitialPartition(family, f"{family}, averaged over {hops} hops", labels)
         # The next eigenvectors need the room.

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from graphclust import Labels
-from graphclust.embedding import Vectors
+from graphclust.embedding import Vectors, unit_rows
 from graphclust.propagation import spread
 from graphclust.selection import (
     GraphEmbeddings,
     Projection,
-    at_unit_length,
     indicator,
     sampled_rows,
     smoothed,
@@ -66,13 +65,13 @@ def _edge_points(embeddings: GraphEmbeddings, labels: Labels) -> Vectors:
         directions = np.eye(k, dtype=np.float32)
     else:
         directions = np.random.default_rng(embeddings.seed).standard_normal((k, WIDTH), np.float32)
-    neighbours = at_unit_length(spread(embeddings.graph.adjacency, directions[labels]))
-    return np.hstack([neighbours, at_unit_length(spread(embeddings.graph.adjacency, neighbours))])
+    neighbours = unit_rows(spread(embeddings.graph.adjacency, directions[labels]))
+    return np.hstack([neighbours, unit_rows(spread(embeddings.graph.adjacency, neighbours))])
 
 
 def _reducing(points: Vectors) -> Projection:
     """Return the map onto the leading principal components, scaled to a total variance of 1."""
-    projection = Projection.fit(points, WIDTH, unit_rows=False)
+    projection = Projection.fit(points, WIDTH, scale_rows=False)
     coordinates = projection(points)
     variance = np.einsum("ij,ij", coordinates, coordinates, dtype=np.float64) / len(points)
     directions = projection.directions / np.float32(np.sqrt(variance) or 1)

@@ -8,14 +8,13 @@ import scipy.sparse as sp
 from sklearn.cluster import BisectingKMeans
 
 from graphclust import Labels, report_progress
-from graphclust.embedding import Vectors
+from graphclust.embedding import Vectors, unit_rows
 from graphclust.metrics import Scorer
 from graphclust.propagation import row_normalised, with_loops
 from graphclust.selection import (
     Candidate,
     Communities,
     GraphEmbeddings,
-    at_unit_length,
     best_first,
     communities_by_resolution,
     components,
@@ -98,4 +97,4 @@ def averages(embeddings: GraphEmbeddings) -> Vectors:
         signal = np.random.default_rng(embeddings.seed).standard_normal(shape, dtype=np.float32)
         for _ in range(RANDOM_HOPS - FEATURE_HOPS):
             signal = embeddings.walk @ signal
-    return at_unit_length(smoothed(embeddings.walk, signal, FEATURE_HOPS))
+    return unit_rows(smoothed(embeddings.walk, signal, FEATURE_HOPS))
