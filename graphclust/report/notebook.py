@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphclust.errors import InputError
-from graphclust.report.templating import template_values, templates
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,6 +16,9 @@ CLUSTERS_SHOWN = 20
 
 def as_html(account: Mapping[str, Any]) -> str:
     """Return a piece of HTML with the opening of the report. It has no scripts or style sheet."""
+    # Every command that has a result imports this module, and none of them needs the templates.
+    from graphclust.report.templating import template_values, templates
+
     template = templates().get_template("notebook.html")
     return template.render(template_values(account), clusters_shown=CLUSTERS_SHOWN)
 
@@ -27,6 +29,7 @@ def plot(account: Mapping[str, Any]) -> "Figure":
     from graphclust.report import embeddings, figures
     from graphclust.report.explorer import map_positions
     from graphclust.report.plots import for_notebook
+    from graphclust.report.templating import template_values
 
     values = template_values(account)
     if values["bench"]:
