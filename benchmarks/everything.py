@@ -14,6 +14,7 @@ from pathlib import Path
 
 from suite import (
     beside_peers,
+    busy,
     classics,
     commands,
     headlines,
@@ -29,6 +30,7 @@ SECTIONS = {
     "methods": methods.on_generated_graphs,
     "defaults": methods.at_defaults,
     "real": methods.on_real_graphs,
+    "busy": busy.beside_a_busy_core,
     "peers": beside_peers.epochs,
     "quality": beside_peers.whole_fits,
     "leading": beside_peers.leading_fits,

@@ -19,20 +19,31 @@ MIN_NODES_FOR_MEMORY = 10**5
 
 
 def on_generated_graphs(options: Options) -> None:
-    """Record a few epochs of each method at each size, in a table for each kind of graph."""
+    """Record a few epochs of each method at each size, in a table for each kind of graph.
+
+    Another table sets the estimate of the memory check beside each measured peak.
+    """
+    estimates = []
     for kind in options.kinds:
         rows = []
         formats = {}
         for nodes in options.sizes():
-            for name in _method_names(options):
+            for name in method_names(options):
                 cost = _measure(name, options.graph_file(kind, nodes), FEW_EPOCHS)
                 row = {"Method": name, f"{nodes:,} nodes (s)": cost["seconds"]}
                 if nodes >= MIN_NODES_FOR_MEMORY:
                     memory_column = f"{nodes:,} nodes (GB)"
                     row[memory_column] = cost["GB"]
                     formats[memory_column] = ".1f"
+                    estimates.append(_estimate_row(name, kind, nodes, cost))
                 rows.append(row)
         record(f"methods-{kind}", rows, formats=formats, keys=["Method"])
+    record(
+        "memory-estimates",
+        estimates,
+        formats={"Estimated GB": ".1f", "Measured GB": ".1f", "Ratio": ".2f"},
+        keys=["Method", "Graph", "Nodes"],
+    )
 
 
 def on_real_graphs(options: Options) -> None:
@@ -40,7 +51,7 @@ def on_real_graphs(options: Options) -> None:
     largest = PAPER_DATASETS[-1]
     memory_column = f"{largest} (GB)"
     rows = []
-    for name in _method_names(options):
+    for name in method_names(options):
         costs = {dataset: _measure(name, dataset, FEW_EPOCHS) for dataset in PAPER_DATASETS}
         seconds = {f"{dataset} (s)": cost["seconds"] for dataset, cost in costs.items()}
         rows.append({"Method": name, **seconds, memory_column: costs[largest]["GB"]})
@@ -51,7 +62,7 @@ def at_defaults(options: Options) -> None:
     """Record a whole fit of each method at its default settings, on the test graph."""
     rows = []
     for nodes in options.sizes([10**5]):
-        for name in _method_names(options):
+        for name in method_names(options):
             cost = _measure(name, options.graph_file(TEST_GRAPH, nodes), {})
             rows.append(
                 {
@@ -76,7 +87,7 @@ def fit(name: str, source: Path | str, settings: dict) -> dict:
     job = make_job(name, method, dataset, dataset.n_classes).with_params(params)
     estimate = {"estimated GB": (BASE_BYTES + bytes_needed(job)) / 2**30}
     warnings.simplefilter("ignore")
-    _load_kernels(method)
+    load_kernels(method)
     try:
         result = graphclust.run(name, dataset, params=params, track=False, quiet=True)
     except graphclust.InputError:
@@ -84,7 +95,19 @@ def fit(name: str, source: Path | str, settings: dict) -> dict:
     return {"seconds": result.fit_seconds, "nmi": result.metrics["nmi"], **estimate}
 
 
-def _load_kernels(method: type[graphclust.Clusterer]) -> None:
+def _estimate_row(name: str, kind: str, nodes: int, cost: dict) -> dict:
+    estimated, measured = cost["estimated GB"], cost["GB"]
+    return {
+        "Method": name,
+        "Graph": kind,
+        "Nodes": nodes,
+        "Estimated GB": estimated,
+        "Measured GB": measured,
+        "Ratio": None if measured is None else estimated / measured,
+    }
+
+
+def load_kernels(method: type[graphclust.Clusterer]) -> None:
     """Fit a tiny graph, since compiled kernels load on first use and that should not be timed."""
     one_epoch = {key: 1 for key in FEW_EPOCHS if key in method.declared}
     method(n_clusters=2, **one_epoch).fit(graphclust.generate(n_nodes=100, n_clusters=2).graph)
@@ -98,5 +121,6 @@ def _measure(name: str, source: Path | str, settings: dict) -> dict:
     return cost
 
 
-def _method_names(options: Options) -> list[str]:
+def method_names(options: Options) -> list[str]:
+    """Return the registered methods that ``--only`` allows."""
     return options.selected(method["name"] for method in graphclust.methods())
