@@ -56,7 +56,7 @@ class FusedAutoencoders(NeuralClusterer, Sampling):
     """DFCN's pretraining: each autoencoder on its own code, and then both on the fused code."""
 
     # The prediction runs the two encoders, and neither decoder.
-    prediction_share = 0.32
+    prediction_share = 0.13
 
     lr: float = param(1e-4, gt=0, search=Float(3e-5, 1e-3, log=True), doc="Learning rate.")
     separate_epochs: int = param(30, ge=0, doc="Epochs of pretraining before the codes are fused.")

@@ -36,6 +36,9 @@ BYTES_PER_EDGE = 200
 class LinkClusterer(NeuralClusterer, Sampling):
     """The base of methods that train a two-layer encoder on `graphclust.nn.link_loss`."""
 
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.26
+
     hidden: int = param(256, ge=1, search=Choice(32, 128, 256), doc="Units of the hidden layer.")
     code_size: int = param(16, ge=1, search=Choice(8, 16, 32), doc="Columns of the code Z.")
     group: int = param(64, ge=2, doc="Each step's non-links are the pairs in groups of this size.")

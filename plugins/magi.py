@@ -56,6 +56,8 @@ class MAGI(GraphNetwork):
     """
 
     relative_cost = 30
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.2
 
     epochs: int = param(120, ge=1, doc="Epochs, of one step each.")
     lr: float = param(5e-3, gt=0, search=Float(1e-3, 2e-2, log=True), doc="Learning rate.")

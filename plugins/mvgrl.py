@@ -64,6 +64,8 @@ class MVGRL(NeuralClusterer, Sampling):
     """
 
     relative_cost = 250
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.15
 
     epochs: int = param(3000, ge=1, doc="Most epochs.")
     patience: int = param(20, ge=1, doc="Stop after this many epochs without a lower loss.")

@@ -53,6 +53,8 @@ class NS4GC(GraphNetwork):
     """
 
     relative_cost = 50
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.15
 
     epochs: int = param(150, ge=1, doc="Epochs, of one step each.")
     lr: float = param(2e-3, gt=0, search=Float(5e-4, 5e-3, log=True), doc="Learning rate.")

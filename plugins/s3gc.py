@@ -49,6 +49,8 @@ class S3GC(GraphNetwork):
     """
 
     relative_cost = 20
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.22
 
     epochs: int = param(80, ge=1, doc="Epochs, of one step each.")
     lr: float = param(0.01, gt=0, search=Float(1e-3, 3e-2, log=True), doc="Learning rate.")

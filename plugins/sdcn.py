@@ -66,7 +66,7 @@ class SDCN(PretrainedAE):
     relative_cost = 300
 
     # The prediction runs in bands, and holds only one layer's input for all nodes.
-    prediction_share = 0.11
+    prediction_share = 0.055
 
     epochs: int = param(50, ge=1, doc="Epochs after pretraining.")
     lr: float = param(1e-3, gt=0, search=Float(1e-4, 2e-3, log=True), doc="Learning rate.")
@@ -96,7 +96,7 @@ class SDCNQ(SDCN):
     """
 
     # The prediction does not run the graph branch.
-    prediction_share = 0.05
+    prediction_share = 0.025
 
     def start_fine_tuning(self, graph: Graph, pretrained: CodeTraining) -> Training:
         """Prepare SDCN's training, with Q as its prediction."""

@@ -30,6 +30,8 @@ BYTES_PER_UNIT = 40
 BYTES_PER_EDGE = 200
 # PyG's layers also hold a message, and its gradient, for each direction of each edge.
 PYG_BYTES_PER_EDGE_AND_UNIT = 32
+# They hold the messages in a prediction too, which so takes about this share of training's memory.
+PYG_PREDICTION_SHARE = 0.5
 
 
 class GraphNetwork(NeuralClusterer, Sampling):
@@ -38,6 +40,13 @@ class GraphNetwork(NeuralClusterer, Sampling):
     encoder: Encoder = param(
         "builtin", doc="The network: graphclust's own, or PyG's GCN, GraphSAGE, GAT or GIN."
     )
+
+    def peak_memory(self, graph: Graph) -> int:
+        """Estimate the bytes that a fit takes. PyG's layers cannot predict in bands."""
+        peak = super().peak_memory(graph)
+        if self.encoder == "builtin":
+            return peak
+        return max(peak, int(PYG_PREDICTION_SHARE * self.memory_needed(graph)))
 
     def encoder_memory(self, graph: Graph, units: int) -> int:
         """Estimate the bytes for training an encoder whose layers have `units` units in all."""
