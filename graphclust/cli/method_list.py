@@ -47,10 +47,10 @@ def _describe_built_in(targets: dict[str, str]) -> Descriptions:
     began = time.time_ns()
     descriptions = {name: describe_or_explain(name) for name in sorted(targets)}
     # Some modules answer for any attribute, so their dictionaries are read instead.
-    files = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
+    named = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
     # The script that started this process is no part of any method.
     script = getattr(sys.modules["__main__"], "__file__", None)
-    files = [file for file in files if isinstance(file, str) and file != script]
+    files = [file for file in named if isinstance(file, str) and file != script]
     packages = sorted({name.partition(".")[0] for name in sys.modules} - {"__main__"})
     state = _state(targets, packages, files)
     is_broken = any("error" in description for description in descriptions.values())
