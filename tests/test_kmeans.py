@@ -128,6 +128,12 @@ def test_a_value_that_is_not_finite_is_refused_even_outside_the_sample(value):
         k_means(points, 2, 0, sample=10)
 
 
+@pytest.mark.parametrize("weights", [[1, 1, 1], [1, -1], [0, 0]])
+def test_unusable_weights_are_refused(weights):
+    with pytest.raises(InputError, match="a weight for each point"):
+        k_means(np.eye(2), 2, 0, weights=np.array(weights))
+
+
 def test_more_clusters_than_points_are_refused():
     with pytest.raises(InputError, match="number of points, 2, but is 3"):
         k_means(np.eye(2), 3, 0)

@@ -23,7 +23,9 @@ MIN_DISTANCE = 1e-5
 MIN_WEIGHT = 1e-7
 
 
-def lloyd(points: Points, starts: Array, max_iter: int) -> tuple[Array, float]:
+def lloyd(
+    points: Points, starts: Array, max_iter: int, rival: tuple[Array, float] | None = None
+) -> tuple[Array, float]:
     """Move each restart's centres to the means of their points, and return the best restart.
 
     Parameters
@@ -31,6 +33,8 @@ def lloyd(points: Points, starts: Array, max_iter: int) -> tuple[Array, float]:
     points : Points
     starts : ndarray of shape (restarts, k, n_dimensions)
     max_iter : int
+    rival : tuple, optional
+        The result of earlier restarts, which is returned unless one of these beats it.
 
     Returns
     -------
@@ -41,7 +45,7 @@ def lloyd(points: Points, starts: Array, max_iter: int) -> tuple[Array, float]:
     restarts, k, n_dimensions = starts.shape
     tolerance = TOLERANCE * points.variance / n_dimensions
     min_weight = MIN_WEIGHT * points.weights.mean()
-    best, best_gain = starts[0], -np.inf
+    best, best_gain = rival or (starts[0], -np.inf)
 
     # These have a row for each restart that is still running. The label k means no cluster yet.
     centres = means = starts
@@ -85,7 +89,7 @@ def nearest_centres(points: Points, centres: Array) -> tuple[Array, Array]:
     """Return the number of each point's nearest centre, and its score for that centre."""
     score = points.scorer(centres)
     labels = np.empty(len(points), dtype=np.int64)
-    lowest = np.empty(len(points), dtype=points.dtype)
+    lowest: Array = np.empty(len(points), dtype=points.dtype)
 
     def assign(block: slice) -> None:
         with np.errstate(invalid="ignore"):

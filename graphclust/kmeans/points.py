@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from graphclust.core.graph import dense
 from graphclust.errors import InputError
 
 type Array = NDArray[Any]
@@ -56,10 +57,14 @@ class Points:
     def of(cls, matrix: Rows, weights: Array | None, mapper: Mapper) -> Self:
         """Measure the mean and the spread of `matrix`, and choose the precision by them."""
         n_points = matrix.shape[0]
+        if matrix.ndim != 2:
+            raise InputError(f"k-means needs a row for each point, not the shape {matrix.shape}.")
         if sp.issparse(matrix):
             matrix = sp.csr_array(matrix)
         if weights is None:
             weights = np.broadcast_to(1.0, n_points)
+        elif np.shape(weights) != (n_points,) or np.min(weights) < 0 or not np.any(weights):
+            raise InputError("k-means needs a weight for each point: none negative, not all zero.")
         rows = matrix[:: 1 + n_points // ROWS_FOR_MOMENTS]
         with np.errstate(invalid="ignore"):
             origin = rows.sum(axis=0, dtype=np.float64) / rows.shape[0]
@@ -132,11 +137,11 @@ class Points:
     def at(self, indices: Array) -> Array:
         """Return some of the points as a dense array, to serve as centres."""
         rows = self.matrix[indices]
-        return np.asarray(rows.toarray() if sp.issparse(rows) else rows, dtype=np.float64)
+        return np.asarray(dense(rows), dtype=np.float64)
 
     def subset(self, indices: Array) -> Self:
         """Return a copy of some of the points."""
-        matrix = self.matrix[indices].astype(self.dtype, copy=False)
+        matrix: Rows = self.matrix[indices].astype(self.dtype, copy=False)
         return replace(self, matrix=matrix, weights=self.weights[indices])
 
     def coreset(self, size: int, rng: np.random.Generator) -> Self:

@@ -19,9 +19,9 @@ def best_centres(
     n_dimensions = points.matrix.shape[1]
     batch_size = max(1, min(CENTRES_PER_BATCH, VALUES_PER_BATCH // n_dimensions) // k)
     candidates = seeding_sample(points, k, rng)
-    batches = (
-        first_centres(candidates, k, min(batch_size, restarts - done), rng)
-        for done in range(0, restarts, batch_size)
-    )
-    results = (lloyd(points, starts, max_iter) for starts in batches)
-    return max(results, key=lambda result: result[1])[0]
+    best = None
+    for done in range(0, restarts, batch_size):
+        starts = first_centres(candidates, k, min(batch_size, restarts - done), rng)
+        best = lloyd(points, starts, max_iter, rival=best)
+    assert best is not None
+    return best[0]

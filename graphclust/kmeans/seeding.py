@@ -24,7 +24,7 @@ def first_centres(points: Points, k: int, restarts: int, rng: np.random.Generato
     # The paper suggests about log k candidates, and this is scikit-learn's number.
     n_candidates = 2 + int(np.log(k))
     rows = points.rows(slice(0, len(points)))
-    lengths = points.squared_lengths().astype(points.dtype)
+    lengths: Array = points.squared_lengths().astype(points.dtype)
     weights = (points.weights / points.weights.sum()).astype(points.dtype)
     each_restart = np.arange(restarts)
 
