@@ -3,7 +3,13 @@
 from typing import Any, Literal
 
 from graphclust import Choice, Clusterer, Graph, Int, Labels, param
-from graphclust.embedding import k_means, tf_idf, unit_rows
+from graphclust.embedding import FEWEST_POINTS, POINTS_PER_CLUSTER, k_means, tf_idf, unit_rows
+
+# Rough allowances for memory: a few numbers for each node, about ten float64 for each value of a
+# centre, and the copies of the features that scaling them takes.
+BYTES_PER_NODE = 60
+BYTES_PER_CENTRE_VALUE = 80
+SCALING_COPIES = 2
 
 
 class KMeans(Clusterer):
@@ -50,4 +56,16 @@ class KMeans(Clusterer):
             restarts=self.n_init,
             finish=True,
             max_iter=self.max_iter,
+        )
+
+    def memory_needed(self, graph: Graph) -> int:
+        """Count the centres and the sample, and any scaled features. The edges take nothing."""
+        k = self.n_clusters or 1
+        copies = min(1, max(FEWEST_POINTS, POINTS_PER_CLUSTER * k) / graph.n_nodes)
+        if self.scaling != "none":
+            copies += SCALING_COPIES
+        return (
+            BYTES_PER_NODE * graph.n_nodes
+            + BYTES_PER_CENTRE_VALUE * k * graph.n_features
+            + int(copies * graph.feature_bytes)
         )

@@ -62,11 +62,13 @@ class SAGSC(Clusterer):
         return k_means(self.embedding_, self.n_clusters, self.random_state)
 
     def memory_needed(self, graph: Graph) -> int:
-        """Add the dense arrays that smoothing makes to the default estimate."""
-        n_columns = EMBEDDING_COPIES * (self.n_clusters or 1)
+        """Allow for the dense arrays that smoothing makes."""
+        column_bytes = FLOAT32_BYTES * graph.n_nodes
+        smoothing = super().memory_needed(graph)
         if graph.n_features <= FEW_FEATURES:
-            n_columns += FEATURE_COPIES * graph.n_features
-        return super().memory_needed(graph) + FLOAT32_BYTES * n_columns * graph.n_nodes
+            # The default already counts copies of the features, unless they are stored sparse.
+            smoothing = max(smoothing, FEATURE_COPIES * graph.n_features * column_bytes)
+        return smoothing + EMBEDDING_COPIES * (self.n_clusters or 1) * column_bytes
 
     def embed(self, graph: Graph) -> Vectors:
         """Compute what a fit stores as ``embedding_``."""

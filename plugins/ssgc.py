@@ -59,12 +59,12 @@ class SSGC(Clusterer):
         return k_means(self.embedding_, self.n_clusters, self.random_state, weights=weights)
 
     def memory_needed(self, graph: Graph) -> int:
-        """Add the dense arrays that smoothing makes to the default estimate."""
+        """Allow for the dense arrays that smoothing makes."""
+        default = super().memory_needed(graph)
         if graph.n_features <= FEW_FEATURES:
-            n_columns = FEATURE_COPIES * graph.n_features
-        else:
-            n_columns = EMBEDDING_COPIES * self.components
-        return super().memory_needed(graph) + FLOAT32_BYTES * n_columns * graph.n_nodes
+            # The default already counts copies of the features, unless they are stored sparse.
+            return max(default, FLOAT32_BYTES * FEATURE_COPIES * graph.n_features * graph.n_nodes)
+        return default + FLOAT32_BYTES * EMBEDDING_COPIES * self.components * graph.n_nodes
 
     def embed(self, graph: Graph) -> Vectors:
         """Compute what a fit stores as ``embedding_``."""
