@@ -5,8 +5,10 @@ it is not timed. Then it fits with one seed until it has taken a second, and the
 """
 
 import random
+import signal
 import time
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +32,8 @@ MIN_SECONDS = 1
 # On larger graphs a slow peer takes minutes, so it is not run twice to see whether it repeats.
 MAX_NODES_TO_REPEAT = 10**5
 N_INIT = 10
+# Some peers would search a million nodes for communities for far longer than this.
+MAX_SECONDS = 90
 
 
 def k_means(options: Options) -> None:
@@ -67,7 +71,14 @@ def communities(options: Options) -> None:
             row = {"Library": library}
             repeats = []
             for name, source in _graphs(options).items():
-                cost = in_new_process(_measure, fit, _modularity, source)
+                start = time.perf_counter()
+                try:
+                    cost = in_new_process(_measure, fit, _modularity, source, MAX_SECONDS)
+                except BrokenProcessPool:
+                    if time.perf_counter() - start < MAX_SECONDS:
+                        raise
+                    row[name] = f"over {MAX_SECONDS} s"
+                    continue
                 report_progress({"method": method, "library": library, "graph": name, **cost})
                 row[name] = f"{cost['seconds']:.3g} s, {cost['quality']:.3f}"
                 repeats.append(cost["repeats"])
@@ -84,16 +95,21 @@ def _graphs(options: Options) -> dict[str, Path | str]:
     return {name: name for name in REAL_GRAPHS} | generated
 
 
-def _measure(fit: Fit, quality: Callable[[Graph, np.ndarray], float], source: Path | str) -> dict:
+def _measure(
+    fit: Fit, quality: Callable[[Graph, np.ndarray], float], source: Path | str, limit: int = 0
+) -> dict:
+    """Time a fit. One that passes a `limit` in seconds ends the process, even in native code."""
     dataset = load_dataset(source)
     fit(graphclust.generate(n_nodes=100, n_clusters=2).graph, 2)
     min_fits = 2 if dataset.graph.n_nodes <= MAX_NODES_TO_REPEAT else 1
     times = []
     results = []
     while len(times) < min_fits or sum(times) < MIN_SECONDS:
+        signal.alarm(limit)
         start = time.perf_counter()
         results.append(np.asarray(fit(dataset.graph, dataset.n_classes)))
         times.append(time.perf_counter() - start)
+        signal.alarm(0)
     partitions = [_first_members(labels) for labels in results]
     return {
         "seconds": min(times),
