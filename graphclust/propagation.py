@@ -209,6 +209,6 @@ def csr_product(
 
 def _as_tensor(array: NDArray[Any]) -> "Tensor":
     """Share the array's memory with torch, even if it is read-only. A strided one is copied."""
-    import torch
+    from torch.utils.dlpack import from_dlpack
 
-    return torch.from_dlpack(np.ascontiguousarray(array))
+    return from_dlpack(np.ascontiguousarray(array))

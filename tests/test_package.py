@@ -44,7 +44,8 @@ PLUGIN_API = [
     [
         ("import graphclust.cli", {"numpy", "torch", "ray", "mlflow"}),
         ("import graphclust; graphclust.Graph([[0]])", {"torch", "torch_geometric"}),
-        ("from graphclust import predict, runs", {"scipy.stats", "numba", "matplotlib"}),
+        ("import graphclust; graphclust.run('auto', track=False)", {"scipy.stats", "numba"}),
+        ("from graphclust import compare, predict, runs", {"scipy.stats", "numba", "matplotlib"}),
         ("import graphclust_plugins.agcdrr", {"ray", "mlflow", "optuna", "torch_geometric"}),
         ("import graphclust; graphclust.run('kmeans', track=False)", {"torch", "ray", "mlflow"}),
     ],

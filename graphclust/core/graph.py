@@ -330,8 +330,8 @@ def _as_features(features: Any, n_nodes: int, copy: bool) -> Matrix | None:
         values = matrix.ravel()
     n_bad = n_non_zero = 0
     for band in row_bands(len(values), width=1):
-        n_bad += np.count_nonzero(~np.isfinite(values[band]))
-        n_non_zero += np.count_nonzero(values[band] != 0)
+        n_bad += int(np.count_nonzero(~np.isfinite(values[band])))
+        n_non_zero += int(np.count_nonzero(values[band] != 0))
     if n_bad:
         raise InputError(f"The features hold {n_bad} NaN or infinite values; fill or drop them.")
     if n_non_zero >= SPARSE_BELOW * n_nodes * n_features:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from graphclust.core.graph import Matrix, dense
 from graphclust.core.words import word_columns
+from graphclust.system.bands import column_sums, row_bands
 
 type Numbers = NDArray[np.floating[Any]]
 
@@ -60,7 +61,9 @@ def gaussianised(numbers: Numbers, keep_gaps: bool) -> Numbers:
     if its tail is a separate group of nodes, since ranks would close the gap. It works in place.
     """
     to_rank = heavy_tailed_columns(numbers, keep_gaps)
-    # This takes half a second to import, which a command that scores nothing is spared.
+    if not to_rank:
+        return numbers
+    # This is slow to import, and most runs do without it.
     from scipy.stats import rankdata
 
     ranks = rankdata(numbers[:, to_rank], axis=0)
@@ -141,10 +144,28 @@ def decorrelated(numbers: Numbers) -> Numbers:
     if not numbers.any():
         return numbers[:, :0]
     estimable = max(MIN_COMPONENTS, len(numbers) // NODES_PER_COMPONENT)
-    # This imports scipy.stats too.
-    from sklearn.decomposition import PCA
+    n_components = min(MAX_COMPONENTS, estimable, *numbers.shape)
+    if n_components == numbers.shape[1]:
+        variances, directions = np.linalg.eigh(_covariance(numbers))
+        variances = variances[::-1]
+        components = numbers @ directions[:, ::-1].astype(numbers.dtype)
+    else:
+        # This is slow to import, and most runs do without it.
+        from sklearn.decomposition import PCA
 
-    pca = PCA(min(MAX_COMPONENTS, estimable, *numbers.shape), random_state=0)
-    components = pca.fit_transform(numbers)
-    n_kept = np.count_nonzero(pca.explained_variance_ > MIN_COMPONENT_VARIANCE)
+        pca = PCA(n_components, random_state=0)
+        components = pca.fit_transform(numbers)
+        variances = pca.explained_variance_
+    n_kept = np.count_nonzero(variances > MIN_COMPONENT_VARIANCE)
     return standardised(components[:, :n_kept])
+
+
+def _covariance(numbers: Numbers) -> Numbers:
+    """Return the covariance of the columns in float64, without a float64 copy of them all."""
+    n_rows, width = numbers.shape
+    mean = column_sums(numbers) / n_rows
+    scatter = np.zeros((width, width))
+    for rows in row_bands(n_rows, width):
+        centred = numbers[rows] - mean
+        scatter += centred.T @ centred
+    return scatter / max(1, n_rows - 1)

@@ -3,12 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import calinski_harabasz_score, pairwise_distances_argmin
-from sklearn.preprocessing import normalize
 
 from graphclust.core.graph import Graph, Labels
 from graphclust.core.subgraphs import random_walk_sample, subgraph
-from graphclust.embedding import Vectors
+from graphclust.embedding import Vectors, unit_rows
 from graphclust.selection.operators import smoothed
 from graphclust.selection.reduction import principal_coordinates
 from graphclust.selection.threads import single_threaded_pool
@@ -66,6 +64,9 @@ class MapSample(NamedTuple):
         is_embedded = self.embedded[rows] == others
         stand_ins = np.full(len(others), -1)
         if is_embedded.any():
+            # This is slow to import, and most runs do without it.
+            from sklearn.metrics import pairwise_distances_argmin
+
             points = _reduced(self.vectors[np.concatenate([self.rows, rows[is_embedded]])])
             mapped, unmapped = np.split(points, [len(self.rows)])
             stand_ins[is_embedded] = pairwise_distances_argmin(unmapped, mapped)
@@ -102,7 +103,7 @@ def _graph_embeddings(graph: Graph, n_clusters: int) -> dict[str, Vectors]:
     embeddings = GraphEmbeddings(graph, seed=0)
     n_eigenvectors = int(np.clip(n_clusters + 1, MIN_DIMENSIONS, MAX_DIMENSIONS))
     eigenvectors = embeddings.spectral(n_eigenvectors)
-    candidates = {"the edges' leading eigenvectors": normalize(eigenvectors)}
+    candidates = {"the edges' leading eigenvectors": unit_rows(eigenvectors)}
     if embeddings.features is not None:
         candidates["the features"] = embeddings.features
         averaged = smoothed(embeddings.walk, embeddings.features, SMOOTHING_HOPS)
@@ -121,4 +122,7 @@ def _separation(points: Vectors, groups: Labels) -> float:
     """Return the Calinski-Harabasz index, or 0 where that is undefined."""
     if not 1 < len(np.unique(groups)) < len(groups):
         return 0
+    # This is slow to import, and most runs do without it.
+    from sklearn.metrics import calinski_harabasz_score
+
     return float(calinski_harabasz_score(points, groups))

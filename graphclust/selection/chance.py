@@ -117,11 +117,14 @@ def beats_shuffles(
 
     report_progress("comparing with shuffled copies of the graph", 0.95)
     n_shuffles = np.clip(SHUFFLED_NODES // graph.n_nodes, MIN_SHUFFLES, MAX_SHUFFLES)
-    by_chance = list(pool.map(share_by_chance, np.random.default_rng(seed).spawn(n_shuffles)))
-    margin = max(
-        MARGIN_IN_DEVIATIONS * np.std(by_chance, ddof=1),
-        MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes),
-    )
+    generators = np.random.default_rng(seed).spawn(n_shuffles)
+    least_margin = MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes)
+    by_chance = list(pool.map(share_by_chance, generators[:MIN_SHUFFLES]))
+    # A graph that would pass falls this short only if these are three standard errors too high.
+    if _best_share(sweep) <= np.mean(by_chance) + least_margin / 2:
+        return False
+    by_chance += pool.map(share_by_chance, generators[MIN_SHUFFLES:])
+    margin = max(MARGIN_IN_DEVIATIONS * np.std(by_chance, ddof=1), least_margin)
     return bool(_best_share(sweep) > np.mean(by_chance) + margin)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 from graspologic_native import leiden_csr
 from scipy.sparse.csgraph import connected_components
-from sklearn.metrics import adjusted_rand_score
 
 from graphclust.core.graph import Labels
 from graphclust.metrics.description_length import renumbered
@@ -59,6 +58,9 @@ class Communities(NamedTuple):
         """
         if self.resolution is None:
             return True
+        # This is slow to import, and most runs do without it.
+        from sklearn.metrics import adjusted_rand_score
+
         again = leiden_communities(self.adjacency, self.resolution, FINE_ITERATIONS, seed)
         return bool(adjusted_rand_score(self.labels, again) >= MIN_ARI_BETWEEN_SEEDS)
 

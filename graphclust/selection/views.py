@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtri
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from graphclust.core.graph import Graph, Labels, Matrix, dense
@@ -126,7 +125,7 @@ class GraphEmbeddings:
         words, numbers = self._split
         if not self.has_words:
             return _truncated_svd(numbers, self._width, self.seed)
-        rows = tf_idf(words) if use_tf_idf else normalize(words)
+        rows = tf_idf(words) if use_tf_idf else unit_rows(words)
         if numbers.size > 0:
             # A number weighs as much as one of a typical node's words.
             words_per_node = max(1, (words != 0).sum() / len(numbers))

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import scale
 
 from graphclust import Column, Graph
 from graphclust.embedding import Vectors
@@ -35,7 +34,10 @@ def data_for(graph: Graph, by: Grouping, for_counting: bool = False) -> Graph:
             # Isolated nodes, or nodes with the same small counts, would pass for a tight cluster.
             counts = counts[counts[:, 0] > 0]
             counts += np.random.default_rng(0).uniform(-0.5, 0.5, counts.shape)
-        return _table(scale(np.log1p(counts)))
+        logs = np.log1p(counts)
+        # Rounding can give a constant column a deviation, but no range.
+        deviations = np.where(np.ptp(logs, axis=0) > 0, logs.std(axis=0), 1)
+        return _table((logs - logs.mean(axis=0)) / deviations)
     return graph
 
 

@@ -5,7 +5,6 @@ from concurrent.futures import Executor
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.cluster import BisectingKMeans
 
 from graphclust import Labels, report_progress
 from graphclust.embedding import Vectors, unit_rows
@@ -80,6 +79,9 @@ class ManyClustersSearch:
             yield f"{communities.name}, with isolated nodes apart", labels
 
     def _bisected(self, points: Vectors) -> Labels:
+        # This is slow to import, and most runs do without it.
+        from sklearn.cluster import BisectingKMeans
+
         # Bisecting k-means fails if it runs out of distinct points.
         rng = np.random.default_rng(self._embeddings.seed)
         points = points + JITTER * (points.std() or 1) * rng.standard_normal(
@@ -97,4 +99,4 @@ def averages(embeddings: GraphEmbeddings) -> Vectors:
         signal = np.random.default_rng(embeddings.seed).standard_normal(shape, dtype=np.float32)
         for _ in range(RANDOM_HOPS - FEATURE_HOPS):
             signal = embeddings.walk @ signal
-    return unit_rows(smoothed(embeddings.walk, signal, FEATURE_HOPS))
+    return np.asarray(unit_rows(smoothed(embeddings.walk, signal, FEATURE_HOPS)))
