@@ -49,6 +49,8 @@ class DGAC(GraphNetwork):
     """
 
     relative_cost = 15
+    # Fitted to the peaks at a million nodes in the benchmark table memory-estimates.
+    prediction_share = 0.28
 
     epochs: int = param(100, ge=1, doc="Epochs, of one step each.")
     lr: float = param(5e-3, gt=0, search=Float(1e-3, 3e-2, log=True), doc="Learning rate.")
