@@ -74,6 +74,9 @@ def _onednn_affine(
     """Compute the product, the bias and the activation in one pass over the result."""
     scalars = [LEAKY_RELU_SLOPE] if activation == "leaky_relu" else []
     algorithm = ""
+    if not right.T.is_contiguous():
+        # For a slice of a matrix's columns, oneDNN has only a kernel hundreds of times slower.
+        right = right.contiguous()
     result = torch.ops.mkldnn._linear_pointwise(left, right.T, bias, activation, scalars, algorithm)
     return cast(Tensor, result)
 
