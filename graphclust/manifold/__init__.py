@@ -10,11 +10,13 @@ from graphclust.manifold.neighbours import (
     exact_neighbours,
     in_bands,
 )
+from graphclust.manifold.prefetching import STEPS_AHEAD, prefetch
 from graphclust.manifold.tsne import tsne
 from graphclust.system.compiling import compiled
 
 __all__ = [
     "BYTES_PER_PAIR",
+    "STEPS_AHEAD",
     "Measure",
     "Neighbours",
     "Nodes",
@@ -24,5 +26,6 @@ __all__ = [
     "compiled",
     "exact_neighbours",
     "in_bands",
+    "prefetch",
     "tsne",
 ]

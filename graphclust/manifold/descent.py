@@ -20,23 +20,34 @@ from numpy.typing import NDArray
 
 from graphclust.core.progress import report_progress
 from graphclust.manifold.neighbours import Measure, Neighbours, Nodes, Values, in_bands
+from graphclust.manifold.prefetching import STEPS_AHEAD, prefetch
 from graphclust.system.compiling import compiled
 
 # The search improves its neighbours for this many rounds, on the graph that links every node to its
 # nearest so far. In a round, each node follows a sample of its links, and then a sample of the
 # links at their other ends. All three values are judgements, which trade the share of true
 # neighbours found against time.
-ROUNDS = 4
+ROUNDS = 6
 LINKS_PER_NODE = 30
 SAMPLED_LINKS = 16
+# A large graph gets fewer rounds, since each of them takes longer for a node once the data outgrow
+# the cache. Both values are judgements.
+LARGE_GRAPH_NODES = 200_000
+LARGE_GRAPH_ROUNDS = 4
 # The guesses from this many orders are held at once. It is a judgement, which trades memory against
 # measuring again a guess that an earlier batch has rejected.
 ORDERS_PER_BATCH = 32
+# At most this many of a node's edges are tried. It is a judgement, which bounds the time.
+SAMPLED_EDGES = 64
 ACTIVITY = "finding nearest neighbours"
 
 
 def approximate_neighbours(
-    measure: Measure, orders: Iterable[NDArray[Any]], count: int, rng: np.random.Generator
+    measure: Measure,
+    orders: Iterable[NDArray[Any]],
+    count: int,
+    rng: np.random.Generator,
+    edges: sp.csr_array | None = None,
 ) -> Neighbours:
     """Find most of each node's nearest neighbours, in time linear in the number of nodes.
 
@@ -54,6 +65,8 @@ def approximate_neighbours(
     count : int
         The number of neighbours, which is lowered to ``n_nodes - 1`` if it is more.
     rng : numpy.random.Generator
+    edges : scipy.sparse.csr_array of shape (n_nodes, n_nodes), optional
+        Further guesses, in each node's row. Of a long row, a sample is tried.
 
     Returns
     -------
@@ -77,11 +90,14 @@ def approximate_neighbours(
         return best
     # A tie keeps the earlier neighbour, so starting at random also breaks ties at random.
     _fill_at_random(best, measure, rng)
+    if edges is not None:
+        _try_edges(best, measure, edges, rng)
     for batch in batched(chain([first_order], orders), ORDERS_PER_BATCH):
         report_progress(ACTIVITY, 0)
         _try_adjacent_nodes(best, measure, batch)
-    for n_rounds in range(ROUNDS):
-        report_progress(ACTIVITY, (n_rounds + 1) / (ROUNDS + 1))
+    rounds = ROUNDS if n <= LARGE_GRAPH_NODES else LARGE_GRAPH_ROUNDS
+    for n_rounds in range(rounds):
+        report_progress(ACTIVITY, (n_rounds + 1) / (rounds + 1))
         _try_neighbours_of_neighbours(best, measure, rng)
     return best
 
@@ -97,6 +113,16 @@ def _fill_at_random(best: Neighbours, measure: Measure, rng: np.random.Generator
         by_distance = np.argsort(distances, axis=1)
         best.nodes[cycle[band]] = np.take_along_axis(others, by_distance, axis=1)
         best.distances[cycle[band]] = np.take_along_axis(distances, by_distance, axis=1)
+
+
+def _try_edges(
+    best: Neighbours, measure: Measure, edges: sp.csr_array, rng: np.random.Generator
+) -> None:
+    """Try for each node those in its row of `edges`."""
+    linked = np.flatnonzero(np.diff(edges.indptr)).astype(np.int32)
+    for band in in_bands(len(linked), SAMPLED_EDGES):
+        nodes = linked[band]
+        _try(best, measure, nodes, _sample_links(edges[nodes], SAMPLED_EDGES, rng))
 
 
 def _try_adjacent_nodes(
@@ -118,9 +144,9 @@ def _try_neighbours_of_neighbours(
     """Try for each node some that are one or two links away."""
     n = len(best.nodes)
     links = _links(best)
-    middles = _sample_links(links, rng).ravel()
+    middles = _sample_links(links, SAMPLED_LINKS, rng).ravel()
     # The middle node is a candidate too, since the link may only be in that node's list.
-    ends = np.column_stack([np.arange(n, dtype=np.int32), _sample_links(links, rng)])
+    ends = np.column_stack([np.arange(n, dtype=np.int32), _sample_links(links, SAMPLED_LINKS, rng)])
     # The steps that reach the same middle node have the same candidates, so they go together.
     steps = np.argsort(middles)
     for band in in_bands(len(steps), ends.shape[1]):
@@ -138,10 +164,10 @@ def _links(best: Neighbours) -> sp.csr_array:
     return links
 
 
-def _sample_links(links: sp.csr_array, rng: np.random.Generator) -> Nodes:
-    """Draw evenly spaced entries of each row, shape (n_nodes, SAMPLED_LINKS)."""
+def _sample_links(links: sp.csr_array, count: int, rng: np.random.Generator) -> Nodes:
+    """Draw evenly spaced entries of each row, shape (n_rows, count). No row may be empty."""
     degrees = np.diff(links.indptr)[:, None]
-    offsets = (rng.integers(degrees) + degrees * np.arange(SAMPLED_LINKS)) // SAMPLED_LINKS
+    offsets = (rng.integers(degrees) + degrees * np.arange(count)) // count
     return np.asarray(links.indices[links.indptr[:-1, None] + offsets], dtype=np.int32)
 
 
@@ -156,6 +182,8 @@ def _try(best: Neighbours, measure: Measure, nodes: Nodes, candidates: Nodes) ->
 def _cancel_known(best_nodes: Nodes, nodes: Nodes, candidates: Nodes) -> None:
     """Replace each repeated or listed candidate by the node itself, which is quick to measure."""
     for row in prange(len(nodes)):
+        if row + STEPS_AHEAD < len(nodes):
+            prefetch(best_nodes, nodes[row + STEPS_AHEAD])
         node = nodes[row]
         for column in range(candidates.shape[1]):
             candidate = candidates[row, column]
@@ -189,6 +217,10 @@ def _keep_nearer(
     # depend on the number of threads.
     for thread in prange(n_threads):
         for row in range(len(nodes)):
+            later_node = nodes[min(row + STEPS_AHEAD, len(nodes) - 1)]
+            if later_node % n_threads == thread:
+                prefetch(best_distances, later_node)
+                prefetch(best_nodes, later_node)
             node = nodes[row]
             if node % n_threads != thread:
                 continue

@@ -15,15 +15,16 @@ from numba import prange
 from numpy.typing import NDArray
 
 from graphclust import Graph
-from graphclust.manifold import Nodes, Values, compiled
+from graphclust.manifold import STEPS_AHEAD, Nodes, Values, compiled, prefetch
 
 from .forest import Forest, tree_batches
-from .prefetch import CACHE_LINE_BYTES, STEPS_AHEAD, prefetch
 
 Leaves = NDArray[np.uint16]
 
 # Leaf numbers have 16 bits, so that many of them fit in one vector instruction.
 MAX_LEAVES = 2**16
+# The most leaf numbers that a vector instruction takes, at 8 bits each.
+TREES_PER_VECTOR = 64
 # The neighbour search starts from this many orders, each of which sorts the rows by their leaves in
 # several trees, since one tree's leaves are too large to tell much. Both values are judgements,
 # which trade the quality of the first guesses against time.
@@ -115,7 +116,7 @@ class AttributeForest(Forest):
         # The leaves are stored by node, so that a loop over the trees reads contiguous memory, and
         # in 8 bits if they fit. Trees of one leaf, which separate nothing, pad the rows to a length
         # that vector instructions take with no remainder.
-        width = CACHE_LINE_BYTES * math.ceil(self.n_trees / CACHE_LINE_BYTES)
+        width = TREES_PER_VECTOR * math.ceil(self.n_trees / TREES_PER_VECTOR)
         self._leaves = np.zeros((self.n_nodes, width), np.min_scalar_type(leaves.max()))
         self._leaves[:, : self.n_trees] = leaves.T
 

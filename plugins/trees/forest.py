@@ -23,6 +23,8 @@ class Forest(ABC):
     """A dissimilarity between nodes: symmetric, from 0 to 1, and 0 from a node to itself."""
 
     n_nodes: int
+    # Whether linked nodes tend to be near, which makes the edges good guesses at the nearest.
+    follows_edges = False
 
     @abstractmethod
     def between(self, nodes: Nodes, others: Nodes) -> Values:
@@ -48,6 +50,7 @@ class Blend(Forest):
         self.second = second
         self.weight = weight
         self.n_nodes = first.n_nodes
+        self.follows_edges = first.follows_edges or second.follows_edges
 
     def between(self, nodes: Nodes, others: Nodes) -> Values:
         """Return the weighted mean of the two forests' dissimilarities for these pairs."""

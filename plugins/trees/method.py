@@ -115,7 +115,10 @@ class ForestClusterer(PairwiseClusterer):
             matrix = forest.matrix()
             nearest = exact_neighbours(lambda band: matrix[band], graph.n_nodes, neighbours, rng)
         else:
-            nearest = approximate_neighbours(forest.between, forest.orders(rng), neighbours, rng)
+            edges = graph.adjacency if forest.follows_edges else None
+            nearest = approximate_neighbours(
+                forest.between, forest.orders(rng), neighbours, rng, edges
+            )
         return nearest.to_sparse()
 
     def memory_needed(self, graph: Graph) -> int:
@@ -140,7 +143,8 @@ class ForestClusterer(PairwiseClusterer):
         if self._measures_all_pairs(graph):
             matrix = forest.matrix()
             return neighbours_in_matrix(matrix, self._n_neighbours, rng), matrix
-        nearest = neighbours_in_forest(forest, self._n_neighbours, rng)
+        edges = graph.adjacency if forest.follows_edges else None
+        nearest = neighbours_in_forest(forest, self._n_neighbours, rng, edges)
         untransformed = np.empty_like(nearest.distances)
         for band in in_bands(*untransformed.shape):
             untransformed[band] = forest.between(band, nearest.nodes[band])

@@ -9,9 +9,11 @@ The quantiles themselves are NumPy's default ones, which scikit-learn used befor
 from collections.abc import Callable
 
 import numpy as np
+import scipy.sparse as sp
 from numba import prange
 
 from graphclust.manifold import (
+    STEPS_AHEAD,
     Neighbours,
     Nodes,
     Values,
@@ -19,10 +21,10 @@ from graphclust.manifold import (
     compiled,
     exact_neighbours,
     in_bands,
+    prefetch,
 )
 
 from .forest import Forest
-from .prefetch import STEPS_AHEAD, prefetch
 
 # As in the authors' program.
 N_QUANTILES = 10
@@ -43,7 +45,9 @@ def neighbours_in_matrix(matrix: Values, count: int, rng: np.random.Generator) -
     return exact_neighbours(transformed_rows, n, count, rng)
 
 
-def neighbours_in_forest(forest: Forest, count: int, rng: np.random.Generator) -> Neighbours:
+def neighbours_in_forest(
+    forest: Forest, count: int, rng: np.random.Generator, edges: sp.csr_array | None
+) -> Neighbours:
     """Find each node's `count` nearest under the transform, approximately, without the matrix."""
     sample = rng.permutation(forest.n_nodes)[:SAMPLE_SIZE].astype(np.int32)
 
@@ -57,7 +61,7 @@ def neighbours_in_forest(forest: Forest, count: int, rng: np.random.Generator) -
     def measure(nodes: Nodes, others: Nodes) -> Values:
         return _transform(forest.between(nodes, others), others, quantiles)
 
-    return approximate_neighbours(measure, forest.orders(rng), count, rng)
+    return approximate_neighbours(measure, forest.orders(rng), count, rng, edges)
 
 
 def _column_quantiles(rows: Callable[[Nodes], Values], n_nodes: int, width: int) -> Values:

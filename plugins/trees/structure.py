@@ -32,18 +32,17 @@ from numba import prange
 from numpy.typing import NDArray
 
 from graphclust import Graph
-from graphclust.manifold import Nodes, Values, compiled
+from graphclust.manifold import STEPS_AHEAD, Nodes, Values, compiled, prefetch
 
 from .forest import Forest, all_pairs, tree_batches
-from .prefetch import STEPS_AHEAD, prefetch
 
 # A pair's masses are summed over the trees in an int32.
 MAX_TOTAL_MASS = 2**31 - 1
 # A key is an int32 that is never negative.
 KEY_BITS = 31
-# The neighbour search starts from the orders of at most this many trees, which is all of them by
-# default. It is a judgement, which trades the quality of the first guesses against time.
-MAX_ORDERS = 200
+# The neighbour search starts from the edges, and from the orders of at most this many trees. It is
+# a judgement, which trades the quality of the first guesses against time.
+MAX_ORDERS = 32
 
 
 def structure_forest(graph: Graph, seed: int, n_trees: int, min_leaf: int) -> "StructureForest":
@@ -70,6 +69,8 @@ class StructureForest(Forest):
     min_leaf : int
         A tree node with fewer vertices is not split.
     """
+
+    follows_edges = True
 
     def __init__(self, graph: Graph, pivots: Nodes, min_leaf: int) -> None:
         self.n_nodes = graph.n_nodes

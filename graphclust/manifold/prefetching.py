@@ -1,6 +1,6 @@
 """Asking the processor for memory shortly before a compiled kernel reads it.
 
-The forests of a large graph are far larger than the processor's cache, and are read at random. A
+A large graph's arrays are far larger than the processor's cache, and are read at random. A
 kernel that waited for each read in turn would be idle most of the time. No result is affected.
 """
 
@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from graphclust.manifold import compiled
+from graphclust.system.compiling import compiled
 
 CACHE_LINE_BYTES = 64
 # A kernel asks for what it will read this many steps later. It is a judgement: far enough ahead for
@@ -31,7 +31,7 @@ def _prefetch_line(typing_context: Any, address: Any) -> tuple[Any, Any]:
         options = [cgutils.int32_t(option) for option in LLVM_OPTIONS]
         operands = [builder.inttoptr(arguments[0], cgutils.voidptr_t), *options]
         function_type = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=function_type)
         builder.call(function, operands)
 
     return types.void(types.intp), generate
@@ -39,8 +39,12 @@ def _prefetch_line(typing_context: Any, address: Any) -> tuple[Any, Any]:
 
 @compiled(forceinline=True)
 def prefetch(array: NDArray[Any], index: int) -> None:
-    """Start to fetch ``array[index]``, which is an entry or a row of a contiguous array."""
+    """Start to fetch ``array[index]``, which is an entry or a row of a contiguous array.
+
+    This is for compiled kernels, which call it `STEPS_AHEAD` steps before they read that memory.
+    """
     n_bytes = array.strides[0]
     start = np.intp(array.ctypes.data) + index * n_bytes
     for address in range(start - start % CACHE_LINE_BYTES, start + n_bytes, CACHE_LINE_BYTES):
-        _prefetch_line(address)
+        # numba supplies the first argument.
+        _prefetch_line(address)  # type: ignore[call-arg]
