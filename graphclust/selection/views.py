@@ -20,7 +20,7 @@ from graphclust.selection.reduction import leading_numbers, noise_widths
 # These trade quality for time, and were chosen with the graphs of docs/results.md in view.
 MAX_FEATURE_COMPONENTS = 128
 SVD_POWER_ITERATIONS = 3
-K_MEANS_RESTARTS = 3
+K_MEANS_RESTARTS = 8
 K_MEANS_MIN_POINTS = 2000
 K_MEANS_POINTS_PER_CLUSTER = 50
 RANK_POWER = 3
