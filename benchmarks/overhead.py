@@ -1,4 +1,4 @@
-"""The cost of tuning and tracking themselves, and the time of the README's demo.
+"""The cost of tuning and tracking themselves.
 
     python benchmarks/overhead.py
 
@@ -19,7 +19,6 @@ from pathlib import Path
 import numpy as np
 from common import seconds_taken
 from recording import record
-from suite.measuring import run_command
 
 import graphclust
 from graphclust import Float, IterativeClusterer, Step, Training, param
@@ -139,8 +138,6 @@ def main() -> None:
     }
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         seconds = {task: pool.submit(measure, side).result() for task, side in sides.items()}
-    with tempfile.TemporaryDirectory() as folder:
-        seconds["The demo"] = run_command(folder, "tune", "agcdrr").seconds
     record("overhead", [{"Task": task, "Seconds": taken} for task, taken in seconds.items()])
 
 

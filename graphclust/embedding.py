@@ -54,6 +54,7 @@ SPARE_VECTORS = 4
 _MIN_EIGENVALUE_RATIO = 1e-5
 
 
+@threads_of_blas()
 def principal_components(graph: Graph, seed: int, n_components: int) -> NDArray[np.float32]:
     """Project the node features onto their leading principal components.
 
@@ -119,7 +120,8 @@ def scale_by_largest(features: Matrix) -> Matrix:
     [[-1.0, 0.5]]
     """
     largest = max(features.max(), -features.min())
-    return features / (largest or 1)
+    # Dividing a sparse matrix turns float32 into float64.
+    return (features / (largest or 1)).astype(features.dtype, copy=False)
 
 
 def tf_idf(counts: Matrix) -> Matrix:
@@ -159,6 +161,7 @@ def unit_rows(matrix: Vectors | Matrix, *, copy: bool = True) -> Any:
     return rows
 
 
+@threads_of_blas()
 def leading_eigenvectors(
     multiply: Callable[[Vectors], Vectors], size: int, count: int, seed: int, depth: int = 10
 ) -> Vectors:
@@ -203,6 +206,7 @@ def leading_eigenvectors(
     return basis @ leading.astype(np.float32)
 
 
+@threads_of_blas()
 def smoothed_components(
     features: Matrix,
     smooth: Callable[[Vectors], Vectors],

@@ -130,6 +130,11 @@ class Memo:
 
     def keep(self, key: Hashable, result: Any, seconds: float) -> None:
         """Store a result that took `seconds` to compute, unless it alone exceeds the limit."""
+        # This first pass only lists the arrays, so that a result which is too large is not copied.
+        arrays: list[pickle.PickleBuffer] = []
+        pickle.dumps(result, protocol=5, buffer_callback=arrays.append)
+        if sum(array.raw().nbytes for array in arrays) > self.max_bytes:
+            return
         # Protocol 5 pickles a NumPy array without first making another copy of it.
         pickled = pickle.dumps((result, seconds), protocol=5)
         if len(pickled) > self.max_bytes:

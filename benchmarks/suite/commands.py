@@ -26,7 +26,8 @@ OFFLINE_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI"
 FIRST_USES = {
     "list the methods": ["methods"],
     "cluster the demo graph": ["run auto demo"],
-    "the README's demo": ["tune agcdrr demo --out clusters.csv"],
+    "tune AGC-DRR on it, at the defaults": ["tune agcdrr demo"],
+    "the README's demo": ["tune agcdrr demo -p width=96 --out clusters.csv"],
     "the README's three commands": [
         "inspect edges.csv --features nodes.csv",
         "run auto edges.csv --features nodes.csv --name first --out clusters.xlsx",

@@ -109,7 +109,7 @@ def best_target(
 def _unit_features(graph: Graph) -> Matrix:
     assert graph.features is not None
     # Dividing a sparse matrix makes it float64, in which every later product is far slower.
-    return normalize(scale_by_largest(graph.features).astype(np.float32, copy=False))
+    return normalize(scale_by_largest(graph.features))
 
 
 def _affinity_factor(graph: Graph) -> Matrix:
