@@ -7,7 +7,7 @@ INSTALL ?= $(BIN)/pip install
 install: .venv/installed
 
 demo: install
-	$(BIN)/graphclust tune agcdrr demo -p width=96 --out clusters.csv
+	$(BIN)/graphclust tune agcdrr demo -p width=96 --trials 8 --seeds 1 --out clusters.csv
 
 # Each process has a core of its own, so it gets one thread unless a test asks for `two_threads`.
 # Idle threads of OpenMP and OpenBLAS would spin on the core that the other process needs.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from graphclust.core.graph import Labels
 from graphclust.system.compiling import compiled
 
-__all__ = ["leiden", "louvain"]
+__all__ = ["run_leiden", "run_louvain"]
 
 # With unsigned indices, numba need not allow for negative ones that count from the end.
 type Indices = NDArray[np.uint32]
@@ -37,7 +37,7 @@ class Level(NamedTuple):
     degrees: NDArray[np.float64]
 
 
-def louvain(adjacency: sp.csr_array, resolution: float, seed: int) -> Labels:
+def run_louvain(adjacency: sp.csr_array, resolution: float, seed: int) -> Labels:
     """Find communities by moving nodes, then whole communities, for as long as modularity rises.
 
     Blondel, Guillaume, Lambiotte and Lefebvre, "Fast unfolding of communities in large
@@ -58,14 +58,16 @@ def louvain(adjacency: sp.csr_array, resolution: float, seed: int) -> Labels:
 
     Examples
     --------
-    >>> louvain(sp.csr_array([[0, 1, 0], [1, 0, 0], [0, 0, 0]]), 1, seed=0).tolist()
+    >>> run_louvain(sp.csr_array([[0, 1, 0], [1, 0, 0], [0, 0, 0]]), 1, seed=0).tolist()
     [0, 0, 1]
     """
     return _optimise(adjacency, resolution, seed, iterations=1, refine=False)
 
 
-def leiden(adjacency: sp.csr_array, resolution: float, seed: int, iterations: int = 2) -> Labels:
-    """Find communities as `louvain` does, but move connected parts of them, so each is connected.
+def run_leiden(
+    adjacency: sp.csr_array, resolution: float, seed: int, iterations: int = 2
+) -> Labels:
+    """Do as `run_louvain` does, but move connected parts of communities, so each is connected.
 
     A node joins the part that gains most, where the paper draws one at random.
 
@@ -74,7 +76,7 @@ def leiden(adjacency: sp.csr_array, resolution: float, seed: int, iterations: in
     Parameters
     ----------
     adjacency, resolution, seed
-        As for `louvain`.
+        As for `run_louvain`.
     iterations : int, default 2
         The number of passes, each of which starts from the last one's result.
 
@@ -84,7 +86,7 @@ def leiden(adjacency: sp.csr_array, resolution: float, seed: int, iterations: in
 
     Examples
     --------
-    >>> leiden(sp.csr_array([[0, 1, 0], [1, 0, 0], [0, 0, 0]]), 1, seed=0).tolist()
+    >>> run_leiden(sp.csr_array([[0, 1, 0], [1, 0, 0], [0, 0, 0]]), 1, seed=0).tolist()
     [0, 0, 1]
     """
     return _optimise(adjacency, resolution, seed, iterations, refine=True)

@@ -1,7 +1,7 @@
 """The Leiden algorithm."""
 
 from graphclust import Clusterer, Float, Graph, Labels, param
-from graphclust.modularity import leiden
+from graphclust.modularity import run_leiden
 
 # Modularity joins groups that are small against the graph, unless the resolution is high. The top
 # of the range is a judgement: it separates a few thousand small groups, and a wider range would
@@ -41,7 +41,7 @@ class Leiden(Clusterer):
 
     def cluster(self, graph: Graph) -> Labels:
         """Find the communities. Without any edges, each node is its own."""
-        return leiden(graph.adjacency, self.resolution, self.random_state, self.iterations)
+        return run_leiden(graph.adjacency, self.resolution, self.random_state, self.iterations)
 
     def memory_needed(self, graph: Graph) -> int:
         """Estimate the bytes of the graph's levels."""

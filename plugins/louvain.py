@@ -1,7 +1,7 @@
 """The Louvain algorithm."""
 
 from graphclust import Clusterer, Graph, Labels, param
-from graphclust.modularity import louvain
+from graphclust.modularity import run_louvain
 
 from .leiden import RESOLUTIONS, levels_memory
 
@@ -30,7 +30,7 @@ class Louvain(Clusterer):
 
     def cluster(self, graph: Graph) -> Labels:
         """Find the communities. Without any edges, each node is its own."""
-        return louvain(graph.adjacency, self.resolution, self.random_state)
+        return run_louvain(graph.adjacency, self.resolution, self.random_state)
 
     def memory_needed(self, graph: Graph) -> int:
         """Estimate the bytes of the graph's levels."""

@@ -11,10 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphclust
 from graphclust import modularity
-from graphclust.modularity import leiden, louvain
+from graphclust.modularity import run_leiden, run_louvain
 from graphclust.selection import communities
 
-each_algorithm = pytest.mark.parametrize("algorithm", [louvain, leiden])
+each_algorithm = pytest.mark.parametrize("algorithm", [run_louvain, run_leiden])
 
 
 def groups(labels):
@@ -43,7 +43,7 @@ def test_modularity_is_as_high_as_networkx_finds(
 
 
 def test_no_two_of_louvains_communities_gain_by_merging(adjacency):
-    found = [list(group) for group in groups(louvain(adjacency, 1, seed=0))]
+    found = [list(group) for group in groups(run_louvain(adjacency, 1, seed=0))]
     matrix = adjacency.toarray()
     gains = matrix - np.outer(matrix.sum(axis=0), matrix.sum(axis=0)) / matrix.sum()
     assert max(gains[np.ix_(*pair)].sum() for pair in combinations(found, 2)) < 1e-3
@@ -52,7 +52,7 @@ def test_no_two_of_louvains_communities_gain_by_merging(adjacency):
 @pytest.mark.parametrize("seed", range(5))
 def test_leidens_communities_are_connected_and_further_passes_improve_them(adjacency, seed):
     network = nx.from_scipy_sparse_array(adjacency)
-    once, often = (groups(leiden(adjacency, 1, seed, iterations)) for iterations in (1, 5))
+    once, often = (groups(run_leiden(adjacency, 1, seed, iterations)) for iterations in (1, 5))
     assert all(nx.is_connected(network.subgraph(group)) for group in once + often)
     assert nx.community.modularity(network, often) > nx.community.modularity(network, once)
 
@@ -79,4 +79,4 @@ def test_weights_may_span_the_whole_range_of_float32(algorithm):
 def test_the_search_gives_a_large_graph_to_the_compiled_leiden(adjacency, monkeypatch):
     monkeypatch.setattr(communities, "MANY_EDGES", 100)
     found = communities.leiden_communities(adjacency, resolution=4, iterations=3, seed=1)
-    assert found.tolist() == leiden(adjacency, resolution=4, seed=1, iterations=3).tolist()
+    assert found.tolist() == run_leiden(adjacency, resolution=4, seed=1, iterations=3).tolist()

@@ -9,7 +9,7 @@ import signal
 import time
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,9 @@ MAX_NODES_TO_REPEAT = 10**5
 N_INIT = 10
 # Some peers would search a million nodes for communities for far longer than this.
 MAX_SECONDS = 90
+
+# Finding a plugin is loading it, which is timed for neither side.
+_get_method = cache(graphclust.get_method)
 
 
 def k_means(options: Options) -> None:
@@ -142,7 +145,7 @@ def _modularity(graph: Graph, labels: np.ndarray) -> float:
 
 def _ours(method: str, graph: Graph, k: int) -> np.ndarray:
     settings = {"n_clusters": k, "n_init": N_INIT} if method == "kmeans" else {}
-    return graphclust.get_method(method)(random_state=SEED, **settings).fit_predict(graph)
+    return _get_method(method)(random_state=SEED, **settings).fit_predict(graph)
 
 
 def _scikit_learn(graph: Graph, k: int) -> np.ndarray:

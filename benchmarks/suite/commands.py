@@ -27,7 +27,7 @@ FIRST_USES = {
     "list the methods": ["methods"],
     "cluster the demo graph": ["run auto demo"],
     "tune AGC-DRR on it, at the defaults": ["tune agcdrr demo"],
-    "the README's demo": ["tune agcdrr demo -p width=96 --out clusters.csv"],
+    "the README's demo": ["tune agcdrr demo -p width=96 --trials 8 --seeds 1 --out clusters.csv"],
     "the README's three commands": [
         "inspect edges.csv --features nodes.csv",
         "run auto edges.csv --features nodes.csv --name first --out clusters.xlsx",

@@ -32,6 +32,7 @@ from graphclust.selection.scale import plain_groups
 from graphclust.selection.tables import with_neighbour_edges
 from graphclust.selection.threads import single_threaded_pool
 from graphclust.selection.views import GraphEmbeddings
+from graphclust.system.bands import by_bands
 
 __all__ = [
     "MAX_DENSE_CLUSTERS",
@@ -49,6 +50,7 @@ __all__ = [
     "Refiners",
     "anchored_vote",
     "best_first",
+    "by_bands",
     "choose_k",
     "clear_partition",
     "cluster_for_isolated",

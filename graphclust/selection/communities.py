@@ -83,9 +83,9 @@ def leiden_communities(
     On a small graph that is graspologic's, which is several times slower but loads at once.
     """
     if adjacency.nnz >= 2 * MANY_EDGES:
-        from graphclust.modularity import leiden
+        from graphclust.modularity import run_leiden
 
-        return leiden(adjacency, resolution, seed, iterations)
+        return run_leiden(adjacency, resolution, seed, iterations)
     n_nodes = adjacency.shape[0]
     if adjacency.nnz == 0:
         return np.arange(n_nodes)

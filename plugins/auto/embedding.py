@@ -10,11 +10,11 @@ from graphclust.propagation import spread
 from graphclust.selection import (
     GraphEmbeddings,
     Projection,
+    by_bands,
     indicator,
     sampled_rows,
     smoothed,
 )
-from graphclust.system.bands import by_bands
 
 # Judgements: enough columns for a plot or a classifier, and enough hops to average out noise.
 WIDTH = 32

@@ -47,7 +47,16 @@ def test_the_machine_is_crowded_when_another_thread_waits_for_a_core(set_runnabl
     assert spinning._is_crowded()
 
 
-def test_a_crowded_fit_has_idle_openmp_threads_that_end_with_it(set_runnable, two_threads):
+def test_a_crowded_fit_has_idle_openmp_threads_that_end_with_it(set_runnable, monkeypatch):
+    libraries = spinning._openmp_libraries
+
+    def with_two_threads():
+        # A new thread takes its limit from OMP_NUM_THREADS, which the tests set to 1.
+        for library in libraries():
+            library.omp_set_num_threads(2)
+            yield library
+
+    monkeypatch.setattr(spinning, "_openmp_libraries", with_two_threads)
     set_runnable(0)
     graph = graphclust.Graph([[0]], [[1.0]])
     # A first fit may import libraries that start threads of their own.
