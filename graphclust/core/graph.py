@@ -310,7 +310,7 @@ def _as_adjacency(adjacency: Any) -> sp.csr_array:
 
 
 def _as_features(features: Any, n_nodes: int, copy: bool) -> Matrix | None:
-    """Check a feature matrix, and convert it to float32: sparse if it is mostly zero, else dense."""
+    """Check a feature matrix, and make it float32: sparse if it is mostly zero, else dense."""
     if features is None:
         return None
     shape = np.shape(features)
