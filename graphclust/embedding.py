@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from graphclust.centroids.lloyd import lloyd, nearest_centres
+from graphclust.centroids.points import Points
+from graphclust.centroids.restarts import best_centres
+from graphclust.centroids.threads import threads_of_blas
 from graphclust.core.graph import Graph, Labels, Matrix, dense
 from graphclust.errors import InputError
-from graphclust.kmeans.lloyd import lloyd, nearest_centres
-from graphclust.kmeans.points import Points
-from graphclust.kmeans.restarts import best_centres
-from graphclust.kmeans.threads import threads_of_blas
 from graphclust.propagation import FEW_FEATURES
 
 __all__ = [

@@ -12,10 +12,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from graphclust.centroids.lloyd import lloyd
+from graphclust.centroids.points import Points
 from graphclust.embedding import k_means, unit_rows
 from graphclust.errors import InputError
-from graphclust.kmeans.lloyd import lloyd
-from graphclust.kmeans.points import Points
 
 LAYOUTS = [np.asarray, sp.csr_array]
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from graphclust.kmeans.points import Array, Points, Rows, require_finite
-from graphclust.kmeans.seeding import set_repeats_aside
+from graphclust.centroids.points import Array, Points, Rows, require_finite
+from graphclust.centroids.seeding import set_repeats_aside
 
 # A restart ends when its centres' squared distances from the means of their points add up to no
 # more than this share of the mean variance of a dimension. It is scikit-learn's rule.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphclust.kmeans.points import Array, Points
+from graphclust.centroids.points import Array, Points
 
 # The centres are drawn from a sample of this many points for each cluster, but no fewer than
 # FEWEST_POINTS in all. Both are judgements: a start only has to land in the right cluster.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphclust.kmeans.lloyd import lloyd
-from graphclust.kmeans.points import Array, Points
-from graphclust.kmeans.seeding import first_centres, seeding_sample
+from graphclust.centroids.lloyd import lloyd
+from graphclust.centroids.points import Array, Points
+from graphclust.centroids.seeding import first_centres, seeding_sample
 
 # Restarts run together until they have this many centres, past which a matrix product gains no
 # more speed, or until their centres hold this many values, which bounds the memory.

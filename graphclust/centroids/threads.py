@@ -8,7 +8,7 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from graphclust.kmeans.points import Mapper
+from graphclust.centroids.points import Mapper
 
 # A judgement: more threads would mostly wait for Python's global lock.
 MAX_THREADS = 8
