@@ -2,5 +2,5 @@
 
 scikit-learn runs one restart at a time, adds up every point in every iteration, and has threads
 that spin while they wait. Here the restarts share each matrix product, and a centre is updated
-only by the points that joined or left it. The benchmark suite's `kmeans` compares the two.
+only by the points that joined or left it. docs/performance.md compares the two.
 """

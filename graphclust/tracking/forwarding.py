@@ -105,6 +105,10 @@ class _ForwardingRun(Run):
     def id(self) -> str | None:
         return cast(str | None, self._forward(attrgetter("id")))
 
+    @property
+    def last_step(self) -> int:
+        return cast(int, self._forward(attrgetter("last_step")))
+
     def child(
         self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
     ) -> Run:

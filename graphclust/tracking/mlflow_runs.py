@@ -184,6 +184,11 @@ class MlflowRun(Run):
         """MLflow's id for the run, or None while its creation waits in the outbox."""
         return self._tracker.client.run_ids.get(self._key)
 
+    @property
+    def last_step(self) -> int:
+        """The furthest step that has a metric."""
+        return max((step for step, _ in self._last_points.values()), default=0)
+
     def child(
         self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
     ) -> Run:

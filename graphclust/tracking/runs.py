@@ -31,6 +31,11 @@ class Run:
         """The store's id for the run, or None if the run is not in a store."""
         return None
 
+    @property
+    def last_step(self) -> int:
+        """The furthest step that has a metric, including those logged before a resume."""
+        return 0
+
     def child(
         self, name: str, params: Mapping[str, Any], tags: Mapping[str, Any], key: str | None = None
     ) -> "Run":

@@ -379,6 +379,9 @@ class Study:
         # A default is what the rest must beat, and the ranking compares the means of repeats.
         if is_default or is_repeat or self.spec.pruner == "none":
             return False
+        # After a crash a trial goes over its steps again, and its run must not show later ones.
+        if trial.step < trial.run.last_step:
+            return False
         if self.spec.pruner != "default":
             return self._suits_optuna_pruner(trial) and self._sampler.should_prune(trial)
         # Methods learn at different paces, so a curve is compared only with its own method's.

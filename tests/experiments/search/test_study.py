@@ -281,3 +281,17 @@ def test_a_large_graph_is_refitted_on_one_seed_unless_more_are_asked_for(make_sp
     monkeypatch.setattr("graphclust.experiments.search.spec.MIN_NODES_FOR_ONE_REFIT", 100)
     assert make_spec().refit_seeds == 1
     assert make_spec(seeds=2).refit_seeds == 2
+
+
+def test_a_restarted_trial_is_not_pruned_before_the_step_that_its_run_shows(
+    make_study, monkeypatch
+):
+    def last_epoch(study, score):
+        study.ask("key")
+        return next(e for e in range(2, 41, 2) if study.tell("key", FitUpdate([report(score, e)])))
+
+    study = make_study(trials=6)
+    assert [last_epoch(study, score) for score in (0.5, 0.6, 0.7)] == [40, 40, 40]
+    assert last_epoch(study, 0.1) < 30
+    monkeypatch.setattr("graphclust.tracking.runs.Run.last_step", 30)
+    assert last_epoch(study, 0.1) == 30
