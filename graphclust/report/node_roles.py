@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from graphclust.core.graph import Graph, Labels, Matrix
 from graphclust.report.groups import membership_matrix, weights_by_group
+from graphclust.system.bands import row_bands
 
 type Values = NDArray[np.float64]
 
@@ -21,8 +22,6 @@ OUTLIER_DEVIATIONS = 3
 MIN_SHARE_INSIDE = 0.5
 # Fits that vary less than this, relative to their size, differ only by rounding in float32.
 MIN_RELATIVE_DEVIATION = 1e-5
-# Features are compared in blocks of this many nodes, to bound the memory.
-BLOCK_NODES = 2**15
 # The clusters' mean features are held dense, which is faster, up to this many values.
 MAX_DENSE_CENTRES = 2**24
 
@@ -50,8 +49,9 @@ def find_roles(graph: Graph, labels: Labels, n_wanted: int) -> NodeRoles:
     numbers, all_groups = np.unique(labels, return_inverse=True)
     groups = all_groups[:n_wanted]
     is_noise = labels[:n_wanted] < 0
+    is_cluster = numbers >= 0
     bands = [
-        _links_of(all_groups[rows], to_groups, is_cluster=numbers >= 0)
+        _links_of(all_groups[rows], to_groups, is_cluster)
         for rows, to_groups in weights_by_group(graph.adjacency, all_groups, len(numbers))
     ]
     degree, inside, bridged = (np.concatenate(part)[:n_wanted] for part in zip(*bands, strict=True))
@@ -114,8 +114,8 @@ def _feature_fit(features: Matrix, groups: Labels) -> Values:
         centres = centres.toarray()
 
     fit = np.empty(n_nodes)
-    for start in range(0, n_nodes, BLOCK_NODES):
-        block = slice(start, min(start + BLOCK_NODES, n_nodes))
+    # The size of a sparse matrix counts only its stored values.
+    for block in row_bands(n_nodes, width=features.size // features.shape[0]):
         if isinstance(features, sp.csr_array):
             fit[block] = _projections(features[block], centres, overall_mean, groups[block])
         else:

@@ -14,7 +14,7 @@ from graphclust.report import node_roles
 @pytest.mark.parametrize("features", ["words", "gaussian"])
 @pytest.mark.parametrize("max_dense_centres", [0, node_roles.MAX_DENSE_CENTRES])
 def test_typicality_follows_its_definition(features, max_dense_centres, monkeypatch):
-    monkeypatch.setattr(node_roles, "BLOCK_NODES", 32)
+    monkeypatch.setattr("graphclust.system.bands.BAND_VALUES", 256)
     monkeypatch.setattr(node_roles, "MAX_DENSE_CENTRES", max_dense_centres)
     dataset = graphclust.generate(90, 3, features=features)
     graph = dataset.graph
