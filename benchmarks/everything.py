@@ -28,6 +28,7 @@ from suite.measuring import GRAPH_KINDS, Options
 
 SECTIONS = {
     "methods": methods.on_generated_graphs,
+    "estimates": methods.memory_estimates,
     "defaults": methods.at_defaults,
     "real": methods.on_real_graphs,
     "busy": busy.beside_a_busy_core,

@@ -4,13 +4,14 @@ import warnings
 from pathlib import Path
 
 from common import PAPER_DATASETS, report_progress
-from recording import record
+from recording import FigureTable, record
 
 import graphclust
 from graphclust.experiments.setup.job import make_job
 from graphclust.experiments.setup.memory_check import BASE_BYTES, bytes_needed
+from graphclust.system.limits import GB
 
-from .measuring import TEST_GRAPH, Options, in_new_process, load_dataset
+from .measuring import SIZES, TEST_GRAPH, Options, in_new_process, load_dataset
 
 # Enough to pass through every stage of a training. A method gets those that it declares.
 FEW_EPOCHS = {"epochs": 3, "pretrain_epochs": 2, "separate_epochs": 1}
@@ -19,31 +20,35 @@ MIN_NODES_FOR_MEMORY = 10**5
 
 
 def on_generated_graphs(options: Options) -> None:
-    """Record a few epochs of each method at each size, in a table for each kind of graph.
-
-    Another table sets the estimate of the memory check beside each measured peak.
-    """
-    estimates = []
+    """Record a few epochs of each method at each size, in a table for each kind of graph."""
     for kind in options.kinds:
         rows = []
-        formats = {}
+        formats = {_memory_column(nodes): ".1f" for nodes in SIZES}
         for nodes in options.sizes():
             for name in method_names(options):
                 cost = _measure(name, options.graph_file(kind, nodes), FEW_EPOCHS)
                 row = {"Method": name, f"{nodes:,} nodes (s)": cost["seconds"]}
                 if nodes >= MIN_NODES_FOR_MEMORY:
-                    memory_column = f"{nodes:,} nodes (GB)"
-                    row[memory_column] = cost["GB"]
-                    formats[memory_column] = ".1f"
-                    estimates.append(_estimate_row(name, kind, nodes, cost))
+                    row[_memory_column(nodes)] = cost["GB"]
                 rows.append(row)
         record(f"methods-{kind}", rows, formats=formats, keys=["Method"])
-    record(
-        "memory-estimates",
-        estimates,
-        formats={"Estimated GB": ".1f", "Measured GB": ".1f", "Ratio": ".2f"},
-        keys=["Method", "Graph", "Nodes"],
-    )
+
+
+def memory_estimates(options: Options) -> None:
+    """Record the memory check's estimates, divided by the peaks that `methods` has recorded."""
+    rows = []
+    formats = {}
+    for kind in options.kinds:
+        measured = {row["Method"]: row for row in FigureTable.load(f"methods-{kind}").rows}
+        for nodes in options.sizes([size for size in SIZES if size >= MIN_NODES_FOR_MEMORY]):
+            dataset = load_dataset(options.graph_file(kind, nodes))
+            column = f"{kind}, {nodes:,} nodes"
+            formats[column] = ".2f"
+            for name in method_names(options):
+                peak = measured.get(name, {}).get(_memory_column(nodes))
+                if peak is not None:
+                    rows.append({"Method": name, column: _estimated_gb(name, dataset) / peak})
+    record("memory-estimates", rows, formats=formats, keys=["Method"])
 
 
 def on_real_graphs(options: Options) -> None:
@@ -77,34 +82,35 @@ def at_defaults(options: Options) -> None:
 
 
 def fit(name: str, source: Path | str, settings: dict) -> dict:
-    """Fit a method, and return its seconds, its NMI and graphclust's estimate of its memory.
+    """Fit a method, and return its seconds and its NMI.
 
     The seconds are ``"refused"`` if graphclust declines the fit, as it does for lack of memory.
     """
     method = graphclust.get_method(name)
     dataset = load_dataset(source)
-    params = {key: value for key, value in settings.items() if key in method.declared}
-    job = make_job(name, method, dataset, dataset.n_classes).with_params(params)
-    estimate = {"estimated GB": (BASE_BYTES + bytes_needed(job)) / 2**30}
     warnings.simplefilter("ignore")
     load_kernels(method)
     try:
-        result = graphclust.run(name, dataset, params=params, track=False, quiet=True)
+        result = graphclust.run(
+            name, dataset, params=_declared(settings, method), track=False, quiet=True
+        )
     except graphclust.InputError:
-        return {"seconds": "refused", "nmi": None, **estimate}
-    return {"seconds": result.fit_seconds, "nmi": result.metrics["nmi"], **estimate}
+        return {"seconds": "refused", "nmi": None}
+    return {"seconds": result.fit_seconds, "nmi": result.metrics["nmi"]}
 
 
-def _estimate_row(name: str, kind: str, nodes: int, cost: dict) -> dict:
-    estimated, measured = cost["estimated GB"], cost["GB"]
-    return {
-        "Method": name,
-        "Graph": kind,
-        "Nodes": nodes,
-        "Estimated GB": estimated,
-        "Measured GB": measured,
-        "Ratio": None if measured is None else estimated / measured,
-    }
+def _estimated_gb(name: str, dataset: graphclust.Dataset) -> float:
+    method = graphclust.get_method(name)
+    job = make_job(name, method, dataset, dataset.n_classes)
+    return (BASE_BYTES + bytes_needed(job.with_params(_declared(FEW_EPOCHS, method)))) / GB
+
+
+def _declared(settings: dict, method: type[graphclust.Clusterer]) -> dict:
+    return {key: value for key, value in settings.items() if key in method.declared}
+
+
+def _memory_column(nodes: int) -> str:
+    return f"{nodes:,} nodes (GB)"
 
 
 def load_kernels(method: type[graphclust.Clusterer]) -> None:

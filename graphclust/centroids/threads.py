@@ -10,8 +10,14 @@ from threadpoolctl import ThreadpoolController
 
 from graphclust.centroids.points import Mapper
 
-# A judgement: more threads would mostly wait for Python's global lock.
+# A judgement: more threads would mostly wait for Python's global lock, and each holds its arrays.
 MAX_THREADS = 8
+
+
+def count_blas_threads(libraries: ThreadpoolController) -> int:
+    """Return the most threads that any BLAS among these libraries may use now."""
+    blas = libraries.select(user_api="blas").info()
+    return int(max([1, *(library["num_threads"] for library in blas)]))
 
 
 class _SharedLimit:
@@ -28,11 +34,11 @@ class _SharedLimit:
     def __enter__(self) -> int:
         """Return the number of threads that were taken from BLAS."""
         with self._lock:
-            n_threads = max([1, *(library["num_threads"] for library in _blas().info())])
+            n_threads = count_blas_threads(_blas())
             if n_threads > 1:
                 self._restore.enter_context(_blas().limit(limits=1))
             self._n_callers += 1
-        return int(n_threads)
+        return n_threads
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphclust.core.progress import report_progress
+from graphclust.system.bands import row_bands
 
 type Nodes = NDArray[np.int32]
 type Values = NDArray[np.float32]
@@ -66,8 +67,8 @@ def in_bands(n_nodes: int, width: int) -> list[Nodes]:
     >>> [band.tolist() for band in in_bands(5, width=500_000)]
     [[0, 1], [2, 3], [4]]
     """
-    band_size = max(1, VALUES_PER_BAND // max(1, width))
-    return np.split(np.arange(n_nodes, dtype=np.int32), range(band_size, n_nodes, band_size))
+    nodes = np.arange(n_nodes, dtype=np.int32)
+    return [nodes[rows] for rows in row_bands(n_nodes, width, VALUES_PER_BAND)]
 
 
 def exact_neighbours(

@@ -34,6 +34,9 @@ MIN_NODES_TO_TEST = 16
 SHUFFLED_NODES = 2000
 MIN_SHUFFLES = 3
 MAX_SHUFFLES = 16
+# On a larger graph the search may take far longer than the fit that it checks, so clusters of the
+# features alone are tried first. The size is a judgement.
+QUICK_LOOK_ABOVE_NODES = 20_000
 
 NO_STRUCTURE = (
     "This graph has no more structure than chance: shuffled copies of it cluster as well."
@@ -70,7 +73,13 @@ def _has_structure_at_k(graph: Graph, seed: int, k: int, inward_only: bool) -> b
     # The shuffled copies of a table have no edges, and the comparison must be fair.
     graph = without_neighbour_edges(graph)
     with pool_for(graph) as pool:
-        return beats_shuffles(graph, pool.submit(search, graph).result(), search, seed, pool)
+        sweep = pool.submit(Sweep, graph, seed, inward_only).result()
+        if graph.n_nodes > QUICK_LOOK_ABOVE_NODES:
+            guess = pool.submit(sweep.from_features_alone, k).result()
+            if guess is not None and is_clear(guess.assessment, graph.n_nodes):
+                return True
+        pool.submit(sweep.start_afresh, k).result()
+        return beats_shuffles(graph, sweep, search, seed, pool)
 
 
 def clear_partition(
@@ -120,7 +129,8 @@ def beats_shuffles(
     generators = np.random.default_rng(seed).spawn(n_shuffles)
     least_margin = MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes)
     by_chance = list(pool.map(share_by_chance, generators[:MIN_SHUFFLES]))
-    # A graph that would pass falls this short only if these are three standard errors too high.
+    # To pass, a graph must beat all the copies' mean by the whole margin. If it does not beat the
+    # first few by half of it, the rest are not searched. That can only err towards no structure.
     if _best_share(sweep) <= np.mean(by_chance) + least_margin / 2:
         return False
     by_chance += pool.map(share_by_chance, generators[MIN_SHUFFLES:])

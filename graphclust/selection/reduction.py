@@ -18,7 +18,7 @@ from graphclust.metrics.features import (
 from graphclust.propagation import walks_from
 from graphclust.system.bands import by_bands
 
-# Directions are fitted to at most this many rows. It is a judgement: more would hardly move them.
+# Directions are fitted to at most this many rows. It is a judgement, which bounds the time.
 SAMPLE_ROWS = 250_000
 # The same for a graph's own features, which may be far wider than an embedding.
 SAMPLE_ROWS_OF_FEATURES = 100_000

@@ -1,7 +1,7 @@
 """Finding a quick partition for each number of clusters."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -80,13 +80,7 @@ class Sweep:
         self._embeddings = GraphEmbeddings(graph, seed, most_clusters)
         self._scorer: Scorer = next(scorers)
 
-        self._feature_points: list[Vectors] = []
-        if self._embeddings.features is not None:
-            hops = FEATURE_HOPS if graph.n_edges else [0]
-            self._feature_points = [
-                principal_coordinates(points, FEATURE_COMPONENTS, whiten=True)
-                for _, points in smoothing(self._embeddings.walk, self._embeddings.features, hops)
-            ]
+        self._hops = FEATURE_HOPS if graph.n_edges else (0,)
         self._spectrum_kinds: list[dict[str, Any]] = []
         if graph.n_edges:
             self._spectrum_kinds = [
@@ -117,15 +111,24 @@ class Sweep:
         refinable = [c.labels for c in leaders if c.clusters <= self._effort.restart_ks[-1]]
         self._keep_best(self._map(partial(self._refined, steps=EM_STEPS_AFTER_MERGE), refinable))
 
+    def from_features_alone(self, k: int) -> Candidate | None:
+        """Return what k-means finds in the features, if there are any. It costs little."""
+        features = self._embeddings.features
+        if features is None:
+            return None
+        points = principal_coordinates(features, min(k, FEATURE_COMPONENTS), whiten=True)
+        return self._scored(self._embeddings.partition(points, k))
+
     def start_afresh(self, k: int) -> None:
         """Run k-means on each embedding, and refine the best of the results."""
+        feature_points = self._feature_points
         if self._n_eigenvectors < k:
             self._widen_spectra(max(MIN_EIGENVECTORS, 2 * k))
 
         def partition(points: Vectors) -> Candidate:
             return self._scored(self._embeddings.partition(points[:, :k], k))
 
-        candidates = list(self._map(partition, [*self._spectra.values(), *self._feature_points]))
+        candidates = list(self._map(partition, [*self._spectra.values(), *feature_points]))
         if not candidates:
             return
         winner = int(np.argmax([candidate.merit for candidate in candidates]))
@@ -133,6 +136,17 @@ class Sweep:
         self._keep_best([candidates[winner]])
         refine = partial(self._refined, steps=EM_STEPS_FROM_SCRATCH)
         self._keep_best(self._map(refine, [candidates[winner].labels]))
+
+    @cached_property
+    def _feature_points(self) -> list[Vectors]:
+        """The features' principal components, after smoothing over each number of hops."""
+        features = self._embeddings.features
+        if features is None:
+            return []
+        return [
+            principal_coordinates(points, FEATURE_COMPONENTS, whiten=True)
+            for _, points in smoothing(self._embeddings.walk, features, self._hops)
+        ]
 
     def _climb(self) -> None:
         """Start afresh at ever larger k, until well past the best."""

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-# A judgement: each thread holds arrays of its own, and there are few tasks to run at once.
-MAX_THREADS = 8
+from graphclust.centroids.threads import MAX_THREADS, count_blas_threads
 
 
 @contextmanager
@@ -20,8 +19,7 @@ def single_threaded_pool() -> Iterator[ThreadPoolExecutor]:
     each other, so long that a fit can take a hundred times longer.
     """
     libraries = ThreadpoolController()
-    blas_threads = [blas["num_threads"] for blas in libraries.select(user_api="blas").info()]
-    n_threads = min(max([1, *blas_threads]), MAX_THREADS)
+    n_threads = min(count_blas_threads(libraries), MAX_THREADS)
     # OpenMP's limit holds for one thread only, so each thread sets its own.
     pool = ThreadPoolExecutor(n_threads, initializer=lambda: libraries.limit(limits=1))
     # Threads share the warning filters, and would undo each other's changes to them.
@@ -38,10 +36,15 @@ def single_threaded_pool() -> Iterator[ThreadPoolExecutor]:
 @contextmanager
 def one_task_at_a_time() -> Iterator[ThreadPoolExecutor]:
     """Yield a pool for tasks that are too large to run side by side. Each may use every core."""
-    openmp = ThreadpoolController().select(user_api="openmp")
-    # A new thread does not inherit the limit that the caller has put on OpenMP.
-    n_threads = min((library["num_threads"] for library in openmp.info()), default=None)
-    pool = ThreadPoolExecutor(1, initializer=lambda: openmp.limit(limits=n_threads))
+    openmp = ThreadpoolController().select(user_api="openmp").lib_controllers
+    limits = [(library, library.num_threads) for library in openmp]
+
+    def inherit_limits() -> None:
+        """Give the new thread the caller's limit on each copy of OpenMP, which it would lack."""
+        for library, n_threads in limits:
+            library.set_num_threads(n_threads)
+
+    pool = ThreadPoolExecutor(1, initializer=inherit_limits)
     try:
         yield pool
     finally:

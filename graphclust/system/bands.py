@@ -16,15 +16,17 @@ from numpy.typing import NDArray
 BAND_VALUES = 2**17
 
 
-def row_bands(n_rows: int, width: int) -> Iterator[slice]:
+def row_bands(n_rows: int, width: int, n_values: int | None = None) -> Iterator[slice]:
     """Yield slices that cover the rows of a dense matrix with `width` columns. There is always one.
+
+    Each holds about `n_values` values, or by default `BAND_VALUES`.
 
     Examples
     --------
     >>> list(row_bands(3, width=2**16))
     [slice(0, 2, None), slice(2, 3, None)]
     """
-    step = max(1, BAND_VALUES // max(1, width))
+    step = max(1, (n_values or BAND_VALUES) // max(1, width))
     for start in range(0, max(1, n_rows), step):
         yield slice(start, min(start + step, n_rows))
 

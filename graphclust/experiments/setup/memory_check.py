@@ -11,7 +11,7 @@ from graphclust.registry import get_method, methods
 from graphclust.system.limits import GB
 
 # These two allowances are judgements. Too high, they refuse jobs that would fit; too low, they let
-# a job be killed midway. The benchmark suite's `methods` sets the estimate beside measured peaks.
+# a job be killed midway. The benchmark suite's `estimates` compares them with measured peaks.
 # The first is for the imported libraries and the scorer's samples, whatever the graph's size.
 BASE_BYTES = 0.4 * GB
 # The second is for the adjacency matrix, which holds each edge twice, and the scorer's edge list.
