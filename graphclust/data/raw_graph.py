@@ -13,7 +13,7 @@ from graphclust.data.ids import consecutive_ids
 from graphclust.data.limits import check_limit
 from graphclust.data.tables import Table
 from graphclust.errors import InputError
-from graphclust.system.bands import upper_triangle
+from graphclust.system.bands import lower_triangle, upper_triangle
 
 DIRECTION_IGNORED = "the edges' direction was ignored"
 
@@ -211,7 +211,9 @@ def from_matrix(
     # A symmetric matrix lists each edge twice, and those are not repeats to be reported or summed.
     compressed = sp.csr_array(adjacency)
     notes = []
-    if (compressed != compressed.T).nnz > 0:
+    upper = upper_triangle(compressed)
+    # Transposing takes most of the time, so only half of the matrix is transposed.
+    if (lower_triangle(compressed) != upper.T).nnz > 0:
         edges = sp.coo_array(adjacency)
         if (edges.row < edges.col).any() and (edges.row > edges.col).any():
             notes.append(DIRECTION_IGNORED)
@@ -219,7 +221,7 @@ def from_matrix(
         # Compressing has added up any entries that repeat, which are still to be reported.
         edges = sp.triu(adjacency)
     else:
-        edges = upper_triangle(compressed).tocoo(copy=False)
+        edges = upper.tocoo(copy=False)
     return RawGraph(
         name=name,
         n_nodes=shape[0],

@@ -84,14 +84,30 @@ def upper_triangle(matrix: sp.csr_array, k: int = 0) -> sp.csr_array:
     >>> upper_triangle(sp.csr_array([[1, 2], [3, 4]]), k=1).toarray().tolist()
     [[0, 2], [0, 0]]
     """
-    first_columns = np.arange(matrix.shape[0], dtype=matrix.indices.dtype) + k
+    return _triangle(matrix, np.greater_equal, k)
+
+
+def lower_triangle(matrix: sp.csr_array) -> sp.csr_array:
+    """Return the entries on and below the diagonal, as `upper_triangle` does those above.
+
+    Examples
+    --------
+    >>> lower_triangle(sp.csr_array([[1, 2], [3, 4]])).toarray().tolist()
+    [[1, 0], [3, 4]]
+    """
+    return _triangle(matrix, np.less_equal, 0)
+
+
+def _triangle(matrix: sp.csr_array, compare: np.ufunc, k: int) -> sp.csr_array:
+    """Keep each entry (i, j) for which ``compare(j, i + k)`` holds."""
+    diagonal = np.arange(matrix.shape[0], dtype=matrix.indices.dtype) + k
     # The system gives no memory to the ends of these, which are never written.
     indices = np.empty_like(matrix.indices)
     data = np.empty_like(matrix.data)
     indptr = np.zeros_like(matrix.indptr)
     for rows, entries in sparse_bands(matrix.indptr):
         columns = matrix.indices[entries]
-        kept = np.flatnonzero(columns >= entry_rows(matrix.indptr, rows, first_columns))
+        kept = np.flatnonzero(compare(columns, entry_rows(matrix.indptr, rows, diagonal)))
         start = indptr[rows.start]
         indices[start : start + len(kept)] = columns.take(kept)
         data[start : start + len(kept)] = matrix.data[entries].take(kept)
