@@ -29,8 +29,8 @@ from .forest import Forest
 # As in the authors' program.
 N_QUANTILES = 10
 # Without the full matrix, each column's quantiles are estimated from this many rows. It is a
-# judgement, which leaves about fifty values between one quantile and the next.
-SAMPLE_SIZE = 512
+# judgement, which leaves nearly thirty values between one quantile and the next.
+SAMPLE_SIZE = 256
 
 
 def neighbours_in_matrix(matrix: Values, count: int, rng: np.random.Generator) -> Neighbours:

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from graphclust import Graph
 from graphclust.manifold import Nodes, Values
 from graphclust.metrics import Scorer
+from graphclust.modularity import run_leiden
+from graphclust.selection import single_threaded_pool
 
-from ..leiden import Leiden
 from .forest import Forest
 
 # Each statistic is estimated from this many random pairs of nodes. It is a judgement, which keeps
@@ -83,13 +84,16 @@ def has_communities(graph: Graph, rng: np.random.Generator) -> bool:
     shuffled = sp.csr_array(
         (np.ones(graph.n_edges, bool), (sources, targets)), shape=graph.adjacency.shape
     )
-    leiden = Leiden(iterations=1, random_state=int(rng.integers(2**32)))
+    seed = int(rng.integers(2**32))
 
     def best_modularity(adjacency: sp.csr_array) -> float:
         edges_only = Graph(adjacency)
-        return Scorer(edges_only)(leiden.fit_predict(edges_only))["modularity"]
+        labels = run_leiden(edges_only.adjacency, resolution=1.0, seed=seed, iterations=1)
+        return Scorer(edges_only)(labels)["modularity"]
 
-    return bool(best_modularity(graph.adjacency) > best_modularity(shuffled) + MODULARITY_MARGIN)
+    with single_threaded_pool() as pool:
+        real, by_chance = pool.map(best_modularity, [graph.adjacency, shuffled])
+    return bool(real > by_chance + MODULARITY_MARGIN)
 
 
 def _random_pairs(n_nodes: int, rng: np.random.Generator) -> tuple[Nodes, Nodes]:
