@@ -14,9 +14,10 @@ def tiny_bands(monkeypatch):
 
 @pytest.mark.parametrize("density", [0, 0.02, 0.5])
 @pytest.mark.parametrize("k", [0, 1])
-def test_the_upper_triangle_is_scipys(tiny_bands, density, k):
+def test_the_triangles_are_scipys(tiny_bands, density, k):
     matrix = sp.random_array((40, 40), density=density, format="csr", rng=0)
     assert (bands.upper_triangle(matrix, k) != sp.triu(matrix, k)).nnz == 0
+    assert (bands.lower_triangle(matrix) != sp.tril(matrix)).nnz == 0
 
 
 def test_bands_cover_every_row_once(tiny_bands):

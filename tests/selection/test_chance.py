@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import graphclust
+from graphclust import Graph
+from graphclust.metrics import Scorer
+from graphclust.selection import chance, has_structure
+from graphclust.selection.sweep import Sweep
+
+N_NODES = 1500
+K = 4
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """Treat every graph as large, and list the k of each full search."""
+    monkeypatch.setattr(chance, "QUICK_LOOK_ABOVE_NODES", 0)
+    found = []
+    start_afresh = Sweep.start_afresh
+
+    def counting(sweep, k):
+        found.append(k)
+        start_afresh(sweep, k)
+
+    monkeypatch.setattr(Sweep, "start_afresh", counting)
+    return found
+
+
+def passes_after_a_useless_fit(graph):
+    labels = np.random.default_rng(0).integers(K, size=N_NODES)
+    return has_structure(graph, Scorer(graph).assess(labels), K)
+
+
+def test_clear_features_spare_a_large_graph_the_search(searches):
+    graph = graphclust.generate(N_NODES, K, features="gaussian", signal=1).graph
+    assert passes_after_a_useless_fit(graph)
+    assert searches == []
+
+
+@pytest.mark.parametrize("has_noise_features", [False, True])
+def test_clusters_of_the_edges_alone_are_still_found(searches, has_noise_features):
+    adjacency = graphclust.generate(N_NODES, K, degree=16, features=None).graph.adjacency
+    features = np.random.default_rng(0).normal(size=(N_NODES, 8)) if has_noise_features else None
+    assert passes_after_a_useless_fit(Graph(adjacency, features))
+    assert searches == [K]
+
+
+def test_a_look_at_the_features_does_not_pass_noise(searches):
+    rng = np.random.default_rng(0)
+    edges = rng.random((N_NODES, N_NODES)) < 0.003
+    assert not passes_after_a_useless_fit(Graph(edges, rng.normal(size=(N_NODES, 8))))
