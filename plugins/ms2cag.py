@@ -22,9 +22,9 @@ from graphclust.propagation import (
 )
 
 # Rough allowances for memory. For each node and each vector that it tracks, the eigensolver holds
-# ten float32 in its basis, and about as many more while it works.
-EIGENSOLVER_BYTES_PER_ENTRY = 80
-FEATURE_COPIES = 3
+# ten float32 in its basis, and some more while it works.
+EIGENSOLVER_BYTES_PER_ENTRY = 64
+FEATURE_COPIES = 2
 # An eigenvalue under this share of the largest is within float32's rounding error. It is raised to
 # that share, so that dividing by it does not magnify the error.
 MIN_EIGENVALUE_RATIO = 1e-7

@@ -96,7 +96,7 @@ class SDCNQ(SDCN):
     """
 
     # The prediction does not run the graph branch.
-    prediction_share = 0.025
+    prediction_share = 0.018
 
     def start_fine_tuning(self, graph: Graph, pretrained: CodeTraining) -> Training:
         """Prepare SDCN's training, with Q as its prediction."""

@@ -14,7 +14,7 @@ ISOLATED_NODE_WEIGHT = 1e-3
 # Rough counts of the float32 arrays, each with a row for every node, that are in memory at once:
 # copies of the features if they are smoothed whole, and otherwise of the embedding.
 FEATURE_COPIES = 3
-EMBEDDING_COPIES = 5
+EMBEDDING_COPIES = 4
 FLOAT32_BYTES = 4
 
 
