@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
+from itertools import batched
 
 import numpy as np
 
@@ -125,17 +126,32 @@ def beats_shuffles(
             return _best_share(search(shuffled(graph, rng)))
 
     report_progress("comparing with shuffled copies of the graph", 0.95)
-    n_shuffles = np.clip(SHUFFLED_NODES // graph.n_nodes, MIN_SHUFFLES, MAX_SHUFFLES)
+    n_shuffles = int(np.clip(SHUFFLED_NODES // graph.n_nodes, MIN_SHUFFLES, MAX_SHUFFLES))
     generators = np.random.default_rng(seed).spawn(n_shuffles)
     least_margin = MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes)
-    by_chance = list(pool.map(share_by_chance, generators[:MIN_SHUFFLES]))
-    # To pass, a graph must beat all the copies' mean by the whole margin. If it does not beat the
-    # first few by half of it, the rest are not searched. That can only err towards no structure.
-    if _best_share(sweep) <= np.mean(by_chance) + least_margin / 2:
-        return False
-    by_chance += pool.map(share_by_chance, generators[MIN_SHUFFLES:])
-    margin = max(MARGIN_IN_DEVIATIONS * np.std(by_chance, ddof=1), least_margin)
-    return bool(_best_share(sweep) > np.mean(by_chance) + margin)
+    share = _best_share(sweep)
+    by_chance: list[float] = []
+    for batch in batched(generators, MIN_SHUFFLES, strict=False):
+        by_chance += pool.map(share_by_chance, batch)
+        if share <= lowest_threshold(by_chance, n_shuffles):
+            return False
+        # To pass, a graph must beat all the copies' mean by the whole margin. If it does not beat
+        # the first few by half of it, the search ends. That can only err towards no structure.
+        if len(by_chance) == MIN_SHUFFLES and share <= np.mean(by_chance) + least_margin / 2:
+            return False
+    return bool(share > np.mean(by_chance) + least_margin)
+
+
+def lowest_threshold(seen: list[float], n_values: int) -> float:
+    """Return the least that the mean plus `MARGIN_IN_DEVIATIONS` standard deviations can come to.
+
+    Of `n_values` values, only those in `seen` are known. The others lower the threshold most if
+    they are equal, and this is the minimum over that common value. With all known, it is exact.
+    """
+    n_unseen = n_values - len(seen)
+    variance = np.var(seen) * len(seen) / (n_values - 1)
+    slack = n_unseen * (n_values - 1) / (len(seen) * n_values)
+    return float(np.mean(seen) + np.sqrt(variance * (MARGIN_IN_DEVIATIONS**2 - slack)))
 
 
 def _is_fragmented(graph: Graph) -> bool:

@@ -49,3 +49,18 @@ def test_a_look_at_the_features_does_not_pass_noise(searches):
     rng = np.random.default_rng(0)
     edges = rng.random((N_NODES, N_NODES)) < 0.003
     assert not passes_after_a_useless_fit(Graph(edges, rng.normal(size=(N_NODES, 8))))
+
+
+@pytest.mark.parametrize("n_seen", [3, 6, 15, 16])
+def test_the_lowest_threshold_is_the_least_that_the_unseen_copies_can_give(n_seen):
+    def threshold(unseen):
+        values = [*seen, *unseen]
+        return np.mean(values) + chance.MARGIN_IN_DEVIATIONS * np.std(values, ddof=1)
+
+    rng = np.random.default_rng(n_seen)
+    seen = list(rng.normal(size=n_seen))
+    n_unseen = chance.MAX_SHUFFLES - n_seen
+    lowest = chance.lowest_threshold(seen, chance.MAX_SHUFFLES)
+    with_equal_values = [threshold([value] * n_unseen) for value in np.linspace(-3, 3, 601)]
+    assert lowest == pytest.approx(min(with_equal_values), abs=1e-3)
+    assert all(lowest <= threshold(rng.normal(size=n_unseen)) + 1e-9 for _ in range(100))
