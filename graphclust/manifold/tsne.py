@@ -41,6 +41,9 @@ STEPS_PER_TREE = 5
 # Above this many points, the repulsion comes from a grid where one can resolve the map, and not
 # from Barnes-Hut. The two take about the same time at this size.
 BARNES_HUT_UP_TO = 100_000
+# On such a map, a point whose affinities add up to more than this multiple of the mean takes
+# shorter steps. It is a judgement, which leaves all but hubs alone.
+MAX_UNDAMPED_PULL = 2.0
 # The attraction is computed for this many points at a time, whose neighbours' positions then fit in
 # the processor's nearest cache. It does not affect the result.
 POINTS_PER_CHUNK = 16
@@ -101,13 +104,15 @@ def tsne(neighbours: Neighbours, perplexity: float, rng: np.random.Generator) ->
     # With unsigned indices, numba need not allow for negative ones that count from the end.
     indices = joint.indices.astype(np.uint32)
     probabilities = joint.data
+    is_large = n > BARNES_HUT_UP_TO
+    damping = _hub_damping(joint) if is_large else 1.0
     del joint
     points = INITIAL_SPREAD * rng.standard_normal((2, n), dtype=np.float32)
     total_steps = sum(phase.steps for phase in PHASES)
     steps_done = 0
     for phase in PHASES:
         # This is also openTSNE's default.
-        learning_rate = n / phase.exaggeration
+        learning_rate = damping * n / phase.exaggeration
         velocity = np.zeros_like(points)
         gains = np.ones_like(points)
         for step in range(phase.steps):
@@ -119,7 +124,7 @@ def tsne(neighbours: Neighbours, perplexity: float, rng: np.random.Generator) ->
                 scale = INITIAL_SPREAD / np.clip(points.std(), 1e-20, INITIAL_SPREAD)
                 points = scale * points
                 velocity = scale * velocity
-                uses_mesh = n > BARNES_HUT_UP_TO and mesh_resolves(points)
+                uses_mesh = is_large and mesh_resolves(points)
                 repulsion = mesh_repulsion if uses_mesh else Repulsion(points)
             push, kernel_sum = repulsion(points)
             pull = attraction(indptr, indices, probabilities, points)
@@ -185,6 +190,16 @@ def attraction(
             forces[0, i] = force_x
             forces[1, i] = force_y
     return forces
+
+
+def _hub_damping(joint: sp.csr_array) -> Values:
+    """Return a factor for each point's learning rate, which is under 1 for a hub.
+
+    A point that is a neighbour of very many is pulled so hard that a whole step overshoots. It then
+    swings far out, and the map becomes too wide for the grid.
+    """
+    pull_over_mean = joint.shape[0] * joint.sum(axis=1)
+    return np.asarray(np.minimum(1, MAX_UNDAMPED_PULL / pull_over_mean), np.float32)
 
 
 def _usable_perplexity(perplexity: float, n_nodes: int, n_neighbours: int) -> float:

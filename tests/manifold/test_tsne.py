@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -57,6 +58,19 @@ def test_a_grid_is_not_used_for_one_spot_with_far_outliers():
     assert mesh_resolves(50 * points)
     points[:, 0] = 500
     assert not mesh_resolves(points)
+
+
+def test_hubs_do_not_swing_out_of_a_large_map(monkeypatch):
+    module = import_module("graphclust.manifold.tsne")
+    monkeypatch.setattr(module, "BARNES_HUT_UP_TO", 0)
+    monkeypatch.setattr(module, "PHASES", [module.Phase(steps=50, exaggeration=4.0)])
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((2000, 100))
+    # These are nearer to every point than any others are.
+    points[:5] *= 0.1
+    mapped = tsne(nearest(points, 30), perplexity=10, rng=rng)
+    distances = np.linalg.norm(mapped - np.median(mapped, axis=0), axis=1)
+    assert distances[:5].max() < np.quantile(distances, 0.99)
 
 
 def test_attraction_equals_the_dense_formula():
