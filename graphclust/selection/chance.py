@@ -147,8 +147,13 @@ def lowest_threshold(seen: list[float], n_values: int) -> float:
 
     Of `n_values` values, only those in `seen` are known. The others lower the threshold most if
     they are equal, and this is the minimum over that common value. With all known, it is exact.
+    At least two of `MAX_SHUFFLES` values must be known, or the threshold has no lower bound.
     """
     n_unseen = n_values - len(seen)
+    # Put the unseen values at a distance d below the seen ones' mean. The mean of all then falls
+    # by a·d, and their variance is `variance` + b·d². For z deviations, the least value of
+    # z·√(variance + b·d²) − a·d is √(variance · (z² − slack)), where slack = a²/b,
+    # a = n_unseen / n_values and b = a · len(seen) / (n_values − 1).
     variance = np.var(seen) * len(seen) / (n_values - 1)
     slack = n_unseen * (n_values - 1) / (len(seen) * n_values)
     return float(np.mean(seen) + np.sqrt(variance * (MARGIN_IN_DEVIATIONS**2 - slack)))

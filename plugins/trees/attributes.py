@@ -15,9 +15,9 @@ from numba import prange
 from numpy.typing import NDArray
 
 from graphclust import Graph
-from graphclust.manifold import STEPS_AHEAD, Nodes, Values, compiled, prefetch
+from graphclust.manifold import Nodes, Values, compiled
 
-from .forest import Forest, tree_batches
+from .forest import Forest, prefetch_later_pair, tree_batches
 
 Leaves = NDArray[np.uint16]
 
@@ -242,10 +242,8 @@ def _count_separating_trees(leaves: Leaves, nodes: Nodes, others: Nodes) -> NDAr
     counts = np.empty((n_rows, width), np.uint16)
     for row in prange(n_rows):
         i = nodes[row]
-        prefetch(leaves, nodes[min(row + 1, n_rows - 1)])
         for column in range(width):
-            if column + STEPS_AHEAD < width:
-                prefetch(leaves, others[row, column + STEPS_AHEAD])
+            prefetch_later_pair(leaves, nodes, others, row, column)
             j = others[row, column]
             if i == j:
                 counts[row, column] = 0

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphclust import report_progress
-from graphclust.manifold import Measure, Nodes, Values
+from graphclust.manifold import STEPS_AHEAD, Measure, Nodes, Values, compiled, prefetch
 
 # The matrix is computed this many columns at a time, so that those nodes' data stay in the CPU's
 # cache while every other node is compared with them. The value is a judgement.
@@ -95,3 +95,18 @@ def all_pairs(between: Measure, n_nodes: int) -> Values:
         matrix[start:, band] = values
         matrix[band, start:] = values.T
     return matrix
+
+
+@compiled(forceinline=True)
+def prefetch_later_pair(
+    by_node: NDArray[Any], nodes: Nodes, others: Nodes, row: int, column: int
+) -> None:
+    """Start to fetch the rows of `by_node` that a kernel will soon compare.
+
+    The kernel compares ``nodes[row]`` with ``others[row, column]``, one column after another.
+    """
+    n_rows, width = others.shape
+    if column == 0 and row + 1 < n_rows:
+        prefetch(by_node, nodes[row + 1])
+    if column + STEPS_AHEAD < width:
+        prefetch(by_node, others[row, column + STEPS_AHEAD])

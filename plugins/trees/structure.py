@@ -34,7 +34,7 @@ from numpy.typing import NDArray
 from graphclust import Graph
 from graphclust.manifold import STEPS_AHEAD, Nodes, Values, compiled, prefetch
 
-from .forest import Forest, all_pairs, tree_batches
+from .forest import Forest, all_pairs, prefetch_later_pair, tree_batches
 
 # A pair's masses are summed over the trees in an int32.
 MAX_TOTAL_MASS = 2**31 - 1
@@ -216,10 +216,8 @@ def _sum_masses(
     totals = np.empty((n_rows, width), np.float32)
     for row in prange(n_rows):
         i = nodes[row]
-        prefetch(keys, nodes[min(row + 1, n_rows - 1)])
         for column in range(width):
-            if column + STEPS_AHEAD < width:
-                prefetch(keys, others[row, column + STEPS_AHEAD])
+            prefetch_later_pair(keys, nodes, others, row, column)
             j = others[row, column]
             if i == j:
                 totals[row, column] = 0
