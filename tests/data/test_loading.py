@@ -1,12 +1,15 @@
 """Finding data by path or by name, and reading ``.npz`` files."""
 
+import gzip
+import threading
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from graphclust import InputError, load
+from graphclust import InputError, generate, load
 
 # The adjacency matrix of a path through four nodes.
 PATH_GRAPH = np.eye(4, k=1)
@@ -33,6 +36,23 @@ def test_other_npz_layouts_give_the_same_graph(save_npz):
     assert dense.graph.fingerprint == sparse.graph.fingerprint
     sp.save_npz("scipy.npz", sp.coo_array(PATH_GRAPH))
     assert (load("scipy.npz").graph.adjacency != dense.graph.adjacency).nnz == 0
+
+
+def test_a_gzipped_npz_is_not_unpacked_again_and_again(save_npz, monkeypatch):
+    whole = generate(200, 4, features="gaussian", n_features=100).graph
+    path = Path(save_npz("g.npz", whole.adjacency, attr_matrix=whole.features))
+    Path("g.npz.gz").write_bytes(gzip.compress(path.read_bytes(), compresslevel=1))
+    readers = defaultdict(set)
+    seek = gzip.GzipFile.seek
+
+    def noted_seek(stream, *position):
+        readers[stream].add(threading.get_ident())
+        return seek(stream, *position)
+
+    monkeypatch.setattr(gzip.GzipFile, "seek", noted_seek)
+    assert load("g.npz.gz").graph.fingerprint == whole.fingerprint
+    # Threads that shared a stream would take turns to send it back to its start.
+    assert {len(threads) for threads in readers.values()} == {1}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def read_npz(file: File, options: Options) -> RawGraph:
     """Read a graph, with its features and labels if it has them."""
     with _open_archive(file) as archive, ThreadPoolExecutor(1) as pool:
         # The features are often most of the file, and are read while the edges are checked.
-        features = pool.submit(_read_matrix, archive, "attr")
+        features = pool.submit(_read_features, file)
         if _is_from_save_npz(archive):
             adjacency = read_single_matrix(file)
         else:
@@ -58,6 +58,16 @@ def read_single_matrix(file: File) -> Any:
         if len(archive) != 1:
             raise InputError(f"It must hold one array, and holds: {', '.join(archive)}.")
         return _read_array(archive, archive.files[0])
+
+
+def _read_features(file: File) -> Any:
+    """Read the features, if there are any, from a stream of their own.
+
+    Two threads that shared one would seek back and forth, and a compressed stream starts again
+    from its beginning at each step back.
+    """
+    with _open_archive(file) as archive:
+        return _read_matrix(archive, "attr")
 
 
 @contextmanager
