@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -14,7 +15,7 @@ from graphclust.selection.communities import components
 from graphclust.selection.effort import effort_for, pool_for
 from graphclust.selection.null_model import shuffled
 from graphclust.selection.ranking import Candidate
-from graphclust.selection.sweep import Sweep
+from graphclust.selection.sweep import MIN_NODES_PER_CLUSTER, Sweep
 from graphclust.selection.tables import without_neighbour_edges
 
 # The test works on the net saving as a share of the labels' own cost. Its thresholds were set on
@@ -38,6 +39,12 @@ MAX_SHUFFLES = 16
 # On a larger graph the search may take far longer than the fit that it checks, so clusters of the
 # features alone are tried first. The size is a judgement.
 QUICK_LOOK_ABOVE_NODES = 20_000
+# Far too many or too few clusters hide real structure, and the verdict is on the graph. So one that
+# fails at the k in hand is tried again with these too. They are a judgement.
+SECOND_TRY_KS = (2, 4, 8, 16)
+# Past those numbers, the test searches for clusters of at least this mean size. Smaller ones fit
+# the noise in the features, which then passes. It was set on generated noise.
+MIN_MEAN_CLUSTER_SIZE = 25
 
 NO_STRUCTURE = (
     "This graph has no more structure than chance: shuffled copies of it cluster as well."
@@ -53,22 +60,25 @@ def has_structure(graph: Graph, assessment: Assessment, k: int, inward_only: boo
     assessment : graphclust.metrics.Assessment
         That of any partition of the graph. If it is clearly good, nothing more is computed.
     k : int
-        The number of clusters to search for, in the graph and in its shuffled copies.
+        The number of clusters to search for, in the graph and in its shuffled copies. If the graph
+        fails at that number, others are tried too.
     inward_only : bool, default False
         As for `graphclust.metrics.Scorer`.
     """
     if is_clear(assessment, graph.n_nodes) or _is_fragmented(graph):
         return True
-    k = int(np.clip(k, 2, effort_for(graph).restart_ks[-1]))
+    most_clusters = max(graph.n_nodes // MIN_MEAN_CLUSTER_SIZE, SECOND_TRY_KS[-1])
+    k = int(np.clip(k, 2, min(most_clusters, effort_for(graph).restart_ks[-1])))
     if k >= graph.n_nodes:
         return False
     return memo.get(_has_structure_at_k, graph, 0, k=k, inward_only=inward_only)[0]
 
 
 def _has_structure_at_k(graph: Graph, seed: int, k: int, inward_only: bool) -> bool:
-    def search(graph: Graph) -> Sweep:
+    def search(graph: Graph, ks: list[int]) -> Sweep:
         sweep = Sweep(graph, seed, inward_only)
-        sweep.start_afresh(k)
+        for n_clusters in ks:
+            sweep.start_afresh(n_clusters)
         return sweep
 
     # The shuffled copies of a table have no edges, and the comparison must be fair.
@@ -80,7 +90,13 @@ def _has_structure_at_k(graph: Graph, seed: int, k: int, inward_only: bool) -> b
             if guess is not None and is_clear(guess.assessment, graph.n_nodes):
                 return True
         pool.submit(sweep.start_afresh, k).result()
-        return beats_shuffles(graph, sweep, search, seed, pool)
+        if beats_shuffles(graph, sweep, partial(search, ks=[k]), seed, pool):
+            return True
+        most_clusters = graph.n_nodes // MIN_NODES_PER_CLUSTER
+        other_ks = [other for other in SECOND_TRY_KS if other != k and other <= most_clusters]
+        for other in other_ks:
+            pool.submit(sweep.start_afresh, other).result()
+        return beats_shuffles(graph, sweep, partial(search, ks=[k, *other_ks]), seed, pool)
 
 
 def clear_partition(

@@ -51,6 +51,27 @@ def test_a_look_at_the_features_does_not_pass_noise(searches):
     assert not passes_after_a_useless_fit(Graph(edges, rng.normal(size=(N_NODES, 8))))
 
 
+@pytest.mark.parametrize(("signal", "homophily", "expected"), [(0.6, 0.3, True), (0, 0, False)])
+def test_far_too_many_clusters_do_not_change_the_verdict(signal, homophily, expected):
+    graph = graphclust.generate(
+        600, K, degree=4, homophily=homophily, features="gaussian", n_features=20, signal=signal
+    ).graph
+    one_cluster = Scorer(graph).assess(np.zeros(graph.n_nodes, dtype=int))
+    assert has_structure(graph, one_cluster, 44) == expected
+
+
+def test_far_too_few_clusters_do_not_hide_structure():
+    graph = graphclust.generate(N_NODES, 10, degree=8, homophily=0.4, features=None).graph
+    assert has_structure(graph, Scorer(graph).assess(np.zeros(N_NODES, dtype=int)), 2)
+
+
+def test_tiny_clusters_of_noise_do_not_pass():
+    graph = graphclust.generate(
+        200, K, degree=4, homophily=0, features="gaussian", n_features=20, signal=0
+    ).graph
+    assert not has_structure(graph, Scorer(graph).assess(np.zeros(200, dtype=int)), 64)
+
+
 @pytest.mark.parametrize("n_seen", [3, 6, 15, 16])
 def test_the_lowest_threshold_is_the_least_that_the_unseen_copies_can_give(n_seen):
     def threshold(unseen):
