@@ -42,7 +42,7 @@ def _record_runs(options: Options, nodes: int, methods: list[str]) -> None:
                 "Seconds": cost.seconds,
                 "GB": cost.gigabytes,
                 "NMI": result["metrics"]["nmi"],
-                "k": result["k"],
+                "k": result["k"] or result["clusters"],
             }
             report_progress(row | {"fit seconds": result["fit_seconds"]})
             rows.append(row)
