@@ -159,3 +159,21 @@ def test_options_resolve_what_is_ambiguous(write, edges_of):
     dataset = load(path, encoding="windows-1252", decimal=",", header=False, delimiter=";")
     assert edges_of(dataset) == {("Zürich", "b"): 1.25, ("c", "d"): 3}
     assert not load(write("w.csv", "a,b,-1\nb,c,2\n"), weight_column="none").graph.weighted
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["0", "1", "10"],
+        ["7", "007", "00"],
+        ["5", "123456789012345678", "123456789012345679"],
+        ["5", "9999999999999999998", "9999999999999999999"],
+    ],
+)
+def test_ids_of_digits_alone_keep_their_spelling(write, edges_of, ids):
+    first, second, third = ids
+    dataset = load(write("digits.csv", f"source,target\n{first},{second}\n{second},{third}\n"))
+    assert {frozenset(edge) for edge in edges_of(dataset)} == {
+        frozenset([first, second]),
+        frozenset([second, third]),
+    }

@@ -13,6 +13,8 @@ _ZERO_DECIMALS = r"[.,]0{1,2}$|\.0+$"
 _WHOLE_NUMBER = r"^-?\d+([.,]0{1,2}|\.0+)?$"
 # A lookup table may be this much longer than the edge list. It is a judgement, to bound its memory.
 _TABLE_ENTRIES_PER_ROW = 4
+# Any number of this many digits fits in an int64.
+_INT64_DIGITS = 18
 
 
 def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -20,6 +22,10 @@ def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.i
 
     Returns each node's id, and the nodes at the two ends of each edge, of shape (2, n_rows).
     """
+    if _is_text_of_plain_numbers(sources) and _is_text_of_plain_numbers(targets):
+        # Numbers are told apart several times faster than text.
+        sources = sources.cast(pa.int64())
+        targets = targets.cast(pa.int64())
     compact = _number_by_table(sources, targets)
     if compact is not None:
         return compact
@@ -38,6 +44,20 @@ def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.i
     endpoints = node_of_spelling[np.concatenate([chunk.indices for chunk in encoded.chunks])]
     _, first_spelling_of_node = np.unique(node_of_spelling, return_index=True)
     return spellings.take(first_spelling_of_node), endpoints.reshape(2, -1)
+
+
+def _is_text_of_plain_numbers(cells: Cells) -> bool:
+    """Tell whether each cell is text that would be spelt the same after a turn as an int64.
+
+    A regular expression would say so too, but takes most of the time that the numbers save.
+    """
+    if cells.type != pa.string() or cells.null_count > 0:
+        return False
+    if not pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return False
+    lengths = pc.binary_length(cells)
+    has_leading_zero = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
+    return pc.max(lengths).as_py() <= _INT64_DIGITS and not pc.any(has_leading_zero).as_py()
 
 
 def _number_by_table(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]] | None:
