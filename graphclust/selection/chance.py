@@ -36,6 +36,9 @@ MIN_NODES_TO_TEST = 16
 SHUFFLED_NODES = 2000
 MIN_SHUFFLES = 3
 MAX_SHUFFLES = 16
+# Labels that cost fewer nats a node leave about nine nodes in ten in one cluster. Noise has such
+# outliers in some copies and not in others, so they need the most copies too.
+OUTLIERS_LABEL_COST = 0.4
 # On a larger graph the search may take far longer than the fit that it checks, so clusters of the
 # features alone are tried first. The size is a judgement.
 QUICK_LOOK_ABOVE_NODES = 20_000
@@ -142,7 +145,7 @@ def beats_shuffles(
             return _best_share(search(shuffled(graph, rng)))
 
     report_progress("comparing with shuffled copies of the graph", 0.95)
-    n_shuffles = int(np.clip(SHUFFLED_NODES // graph.n_nodes, MIN_SHUFFLES, MAX_SHUFFLES))
+    n_shuffles = _number_of_shuffles(sweep.leader.assessment, graph.n_nodes)
     generators = np.random.default_rng(seed).spawn(n_shuffles)
     least_margin = MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes)
     share = _best_share(sweep)
@@ -156,6 +159,14 @@ def beats_shuffles(
         if len(by_chance) == MIN_SHUFFLES and share <= np.mean(by_chance) + least_margin / 2:
             return False
     return bool(share > np.mean(by_chance) + least_margin)
+
+
+def _number_of_shuffles(assessment: Assessment, n_nodes: int) -> int:
+    """Return how many copies it takes to tell whether a partition's saving is by chance."""
+    savings = assessment.savings
+    if savings.labels < OUTLIERS_LABEL_COST and savings.net * n_nodes < MIN_CLEAR_NATS:
+        return MAX_SHUFFLES
+    return int(np.clip(SHUFFLED_NODES // n_nodes, MIN_SHUFFLES, MAX_SHUFFLES))
 
 
 def lowest_threshold(seen: list[float], n_values: int) -> float:

@@ -1,3 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -70,6 +74,22 @@ def test_tiny_clusters_of_noise_do_not_pass():
         200, K, degree=4, homophily=0, features="gaussian", n_features=20, signal=0
     ).graph
     assert not has_structure(graph, Scorer(graph).assess(np.zeros(200, dtype=int)), 64)
+
+
+def test_a_few_outliers_must_beat_more_than_the_first_three_copies():
+    def sweep_saving(share):
+        savings = SimpleNamespace(labels=0.2, net=0.2 * share)
+        agreement = SimpleNamespace(feature_modularity=0)
+        leader = SimpleNamespace(assessment=SimpleNamespace(savings=savings, agreement=agreement))
+        return SimpleNamespace(best={2: leader}, leader=leader)
+
+    graph = graphclust.generate(1000, K, features=None).graph
+    # In noise, only some copies have outliers that save anything.
+    shares = cycle([-0.15, -0.14, -0.16, 0.3])
+    with ThreadPoolExecutor(1) as pool:
+        assert not chance.beats_shuffles(
+            graph, sweep_saving(0.1), lambda _: sweep_saving(next(shares)), 0, pool
+        )
 
 
 @pytest.mark.parametrize("n_seen", [3, 6, 15, 16])
