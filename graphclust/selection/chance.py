@@ -70,8 +70,8 @@ def has_structure(graph: Graph, assessment: Assessment, k: int, inward_only: boo
     """
     if is_clear(assessment, graph.n_nodes) or _is_fragmented(graph):
         return True
-    most_clusters = max(graph.n_nodes // MIN_MEAN_CLUSTER_SIZE, SECOND_TRY_KS[-1])
-    k = int(np.clip(k, 2, min(most_clusters, effort_for(graph).restart_ks[-1])))
+    highest_fair_k = max(graph.n_nodes // MIN_MEAN_CLUSTER_SIZE, SECOND_TRY_KS[-1])
+    k = int(np.clip(k, 2, min(highest_fair_k, effort_for(graph).restart_ks[-1])))
     if k >= graph.n_nodes:
         return False
     return memo.get(_has_structure_at_k, graph, 0, k=k, inward_only=inward_only)[0]
@@ -97,8 +97,11 @@ def _has_structure_at_k(graph: Graph, seed: int, k: int, inward_only: bool) -> b
             return True
         most_clusters = graph.n_nodes // MIN_NODES_PER_CLUSTER
         other_ks = [other for other in SECOND_TRY_KS if other != k and other <= most_clusters]
+        if not other_ks:
+            return False
         for other in other_ks:
             pool.submit(sweep.start_afresh, other).result()
+        # The copies are drawn again, since each one that was kept would hold a graph's memory.
         return beats_shuffles(graph, sweep, partial(search, ks=[k, *other_ks]), seed, pool)
 
 
@@ -124,11 +127,15 @@ def is_clear(assessment: Assessment, n_nodes: int) -> bool:
     if n_nodes < MIN_NODES_TO_TEST:
         return assessment.savings.net > 0
     root = np.sqrt(n_nodes)
-    saves_enough = assessment.savings.net * n_nodes > MIN_CLEAR_NATS
-    if saves_enough and share_saved(assessment) > CLEAR_SHARE + CLEAR_SHARE_IF_SMALL / root:
+    is_large_share = share_saved(assessment) > CLEAR_SHARE + CLEAR_SHARE_IF_SMALL / root
+    if is_large_share and _saves_enough_in_all(assessment, n_nodes):
         return True
     feature_modularity = assessment.agreement.feature_modularity
     return bool(feature_modularity > CLEAR_AGREEMENT + CLEAR_AGREEMENT_IF_SMALL / root)
+
+
+def _saves_enough_in_all(assessment: Assessment, n_nodes: int) -> bool:
+    return assessment.savings.net * n_nodes > MIN_CLEAR_NATS
 
 
 def beats_shuffles(
@@ -163,8 +170,8 @@ def beats_shuffles(
 
 def _number_of_shuffles(assessment: Assessment, n_nodes: int) -> int:
     """Return how many copies it takes to tell whether a partition's saving is by chance."""
-    savings = assessment.savings
-    if savings.labels < OUTLIERS_LABEL_COST and savings.net * n_nodes < MIN_CLEAR_NATS:
+    sets_few_apart = assessment.savings.labels < OUTLIERS_LABEL_COST
+    if sets_few_apart and not _saves_enough_in_all(assessment, n_nodes):
         return MAX_SHUFFLES
     return int(np.clip(SHUFFLED_NODES // n_nodes, MIN_SHUFFLES, MAX_SHUFFLES))
 
