@@ -29,6 +29,8 @@ EDGE_DROP_RANGE = (0.3, 0.8)
 # Dense ones are kept, as on amap: dropping a column that most nodes have shifts a whole view.
 SPARSE_FEATURE_DROP = 0.2
 N_VIEWS = 2
+# The slope of the logistic function at zero, where it is steepest.
+SIGMOID_SLOPE = 0.25
 
 
 class NS4GC(GraphNetwork):
@@ -133,6 +135,16 @@ def similarity_losses(
     }
 
 
+def collapse_loss(method: NS4GC, first: Tensor, second: Tensor) -> Tensor:
+    """Penalise a mean cosine of all pairs above the threshold, at the sigmoid's steepest slope.
+
+    The sigmoid is flat near a cosine of 1. Where neighbours are often unlike, the three losses are
+    therefore lowest with all nodes in one place, and what is left of their differences is noise.
+    """
+    mean_cosine = first.mean(dim=0) @ second.mean(dim=0)
+    return SIGMOID_SLOPE * torch.relu(mean_cosine - method.threshold) / method.temperature
+
+
 def _mean(total: Tensor, count: int) -> Tensor:
     """Return a mean, which is 0 over no terms, whatever rounding error is left in their total."""
     return total / count if count > 0 else 0 * total
@@ -157,14 +169,15 @@ class NS4GCTraining(EmbeddingTraining):
         self.encoder.see(graph, self.features * self.feature_scale)
 
     def train_epoch(self) -> dict[str, Tensor]:
-        """Take one step on the three losses."""
+        """Take one step on the paper's three losses, and on the one that prevents a collapse."""
         method = self.method
         first, second = (unit_rows(self.encoder(self.noise)) for _ in range(N_VIEWS))
         losses = similarity_losses(method, self.encoder.looped, first, second, self.generator)
+        losses["collapse"] = collapse_loss(method, first, second)
         self.optimiser.descend(
             losses["self"]
             + method.neighbour_weight * losses["neighbours"]
-            + method.sparsity_weight * losses["sparsity"]
+            + method.sparsity_weight * (losses["sparsity"] + losses["collapse"])
         )
         return losses
 

@@ -82,6 +82,22 @@ def test_ns4gcs_losses_are_the_means_over_each_kind_of_pair():
         assert_same_loss(loss, expected[name], first, second)
 
 
+@pytest.mark.parametrize(("cosine", "loss"), [(0.0, 0), (0.6, 0), (0.8, 0.5), (1.0, 1)])
+def test_ns4gcs_loss_against_collapse_begins_at_the_threshold(cosine, loss):
+    first = torch.tensor([[1.0, 0.0]] * 3)
+    second = torch.tensor([[cosine, (1 - cosine**2) ** 0.5]] * 3)
+    assert ns4gc.collapse_loss(ns4gc.NS4GC(), first, second) == pytest.approx(loss, abs=1e-6)
+
+
+def test_ns4gc_does_not_collapse_where_most_neighbours_are_in_other_clusters():
+    dataset = graphclust.generate(
+        600, 6, degree=20, homophily=0.3, features="gaussian", n_features=50, signal=0.25
+    )
+    result = graphclust.run("ns4gc", dataset, params={"hidden": 64}, track=False, quiet=True)
+    assert np.linalg.norm(result.estimator.embedding_.mean(axis=0)) < 0.98
+    assert result.metrics["nmi"] > 0.3
+
+
 @pytest.mark.parametrize(("degree", "share"), [(2, 0.3), (6, 0.55), (40, 0.8)])
 def test_ns4gc_drops_more_edges_of_a_denser_graph(degree, share):
     graph = graphclust.generate(500, 2, degree=degree).graph
