@@ -6,7 +6,7 @@ Each function named after a package and a method takes a PyG ``Data`` and k, and
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
@@ -68,8 +68,9 @@ class EpochLoop:
                 on_epoch()
 
 
-def pydgc(model_class, data, settings, prepare=lambda model: None) -> Training:
-    """Adapt a PyDGC model, which owns its loop and logs a loss as each epoch ends."""
+@contextmanager
+def kept_on_the_cpu():
+    """Ignore moves to CUDA, which PyDGC asks for in places, whatever its settings say."""
     original_to = torch.Tensor.to
 
     def to_unless_cuda(tensor, *args, **kwargs):
@@ -77,12 +78,20 @@ def pydgc(model_class, data, settings, prepare=lambda model: None) -> Training:
             return tensor
         return original_to(tensor, *args, **kwargs)
 
+    with (
+        patch.object(torch.Tensor, "to", to_unless_cuda),
+        patch.object(torch.nn.Module, "to", lambda module, *_: module),
+    ):
+        yield
+
+
+def pydgc(model_class, data, settings, prepare=lambda model: None) -> Training:
+    """Adapt a PyDGC model, which owns its loop and logs a loss as each epoch ends."""
+
     def training(on_epoch):
         logger = MagicMock(loss=lambda *_: on_epoch())
         with (
-            # PyDGC asks for CUDA in places, whatever its settings say.
-            patch.object(torch.Tensor, "to", to_unless_cuda),
-            patch.object(torch.nn.Module, "to", lambda module, *_: module),
+            kept_on_the_cpu() if settings.device == "cpu" else nullcontext(),
             # Pretraining is not timed, so its stored weights need not exist.
             patch("os.path.exists", return_value=True),
             patch("torch.load"),
@@ -98,9 +107,9 @@ def pydgc(model_class, data, settings, prepare=lambda model: None) -> Training:
     return training
 
 
-def pydgc_settings(data, k, dims):
+def pydgc_settings(data, k, dims, device="cpu"):
     """Stand in for PyDGC's config file. Only its speed is measured, so any usable rates will do."""
-    settings = MagicMock(device="cpu")
+    settings = MagicMock(device=device)
     settings.model.configure_mock(dims=dims, act="relu", act_last=False, gnn_type="gcn", v=1.0)
     settings.dataset.configure_mock(n_clusters=k, num_features=data.x.shape[1], name="graph")
     settings.dataset.configure_mock(num_nodes=len(data.x))
@@ -119,13 +128,13 @@ def row_normalised_adjacency(data):
     return looped.div_(looped.sum(1, keepdim=True))
 
 
-def pydgc_agcdrr(data, k):
+def pydgc_agcdrr(data, k, device="cpu"):
     from pydgc.models.agcdrr import AGCDRR
 
     inputs = SimpleNamespace(
         x=data.x, adj=row_normalised_adjacency(data), edge_index=data.edge_index
     )
-    return pydgc(AGCDRR, inputs, pydgc_settings(data, k, [1000, 500, 500]))
+    return pydgc(AGCDRR, inputs, pydgc_settings(data, k, [1000, 500, 500], device))
 
 
 def pydgc_ae(data, k):

@@ -146,6 +146,7 @@ def record(
     *,
     formats: dict[str, str] | None = None,
     keys: Sequence[str] = (),
+    gpu: str | None = None,
 ) -> None:
     """Store a benchmark's table, print it, and rewrite it in the docs.
 
@@ -161,6 +162,8 @@ def record(
     keys : sequence of str, optional
         The columns that identify a row. With them, only the cells in `rows` are replaced, so that
         a benchmark can be rerun in part. Without them, the whole table is replaced.
+    gpu : str, optional
+        The name of the GPU that was measured, which is shown with the rest of the hardware.
     """
     rows = [{column: _json_value(value) for column, value in row.items()} for row in rows]
     if not rows:
@@ -172,7 +175,8 @@ def record(
         if stored.keys == table.keys:
             table = stored
     table.formats = formats or {}
-    table.add(rows, Run(command=_command(), hardware=hardware(), commit=_commit()))
+    machine = f"{gpu} with {hardware()}" if gpu else hardware()
+    table.add(rows, Run(command=_command(), hardware=machine, commit=_commit()))
     table.save(name)
     print(f"\n{name}\n\n{table.markdown()}")
     rewrite_pages()
