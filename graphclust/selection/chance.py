@@ -36,6 +36,9 @@ MIN_NODES_TO_TEST = 16
 SHUFFLED_NODES = 2000
 MIN_SHUFFLES = 3
 MAX_SHUFFLES = 16
+# The copies are searched this many at a time. Most graphs without structure fail after one batch,
+# and two values are the fewest that have a spread.
+SHUFFLES_PER_BATCH = 2
 # Labels that cost fewer nats a node leave about nine nodes in ten in one cluster. Noise has such
 # outliers in some copies and not in others, so they need the most copies too.
 OUTLIERS_LABEL_COST = 0.4
@@ -157,13 +160,13 @@ def beats_shuffles(
     least_margin = MIN_MARGIN + MIN_MARGIN_IF_SMALL / np.sqrt(graph.n_nodes)
     share = _best_share(sweep)
     by_chance: list[float] = []
-    for batch in batched(generators, MIN_SHUFFLES, strict=False):
+    for batch in batched(generators, SHUFFLES_PER_BATCH, strict=False):
         by_chance += pool.map(share_by_chance, batch)
         if share <= lowest_threshold(by_chance, n_shuffles):
             return False
         # To pass, a graph must beat all the copies' mean by the whole margin. If it does not beat
-        # the first few by half of it, the search ends. That can only err towards no structure.
-        if len(by_chance) == MIN_SHUFFLES and share <= np.mean(by_chance) + least_margin / 2:
+        # the first batch by half of it, the search ends. That can only err towards no structure.
+        if len(by_chance) == SHUFFLES_PER_BATCH and share <= np.mean(by_chance) + least_margin / 2:
             return False
     return bool(share > np.mean(by_chance) + least_margin)
 
