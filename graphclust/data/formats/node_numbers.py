@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphclust.data.ids import normalise_ids
+from graphclust.data.ids import PLAIN_INTEGER, normalise_ids
 from graphclust.data.tables.values import Cells, as_text, has_numeric_type, matches
 from graphclust.system.bands import row_bands
 
@@ -13,8 +13,6 @@ _ZERO_DECIMALS = r"[.,]0{1,2}$|\.0+$"
 _WHOLE_NUMBER = r"^-?\d+([.,]0{1,2}|\.0+)?$"
 # A lookup table may be this much longer than the edge list. It is a judgement, to bound its memory.
 _TABLE_ENTRIES_PER_ROW = 4
-# Any number of this many digits fits in an int64.
-_INT64_DIGITS = 18
 
 
 def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -47,17 +45,10 @@ def number_nodes(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.i
 
 
 def _is_text_of_plain_numbers(cells: Cells) -> bool:
-    """Tell whether each cell is text that would be spelt the same after a turn as an int64.
-
-    A regular expression would say so too, but takes most of the time that the numbers save.
-    """
+    """Tell whether each cell is text that would be spelt the same after a turn as an int64."""
     if cells.type != pa.string() or cells.null_count > 0:
         return False
-    if not pc.all(pc.ascii_is_decimal(cells)).as_py():
-        return False
-    lengths = pc.binary_length(cells)
-    has_leading_zero = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
-    return pc.max(lengths).as_py() <= _INT64_DIGITS and not pc.any(has_leading_zero).as_py()
+    return bool(matches(cells, PLAIN_INTEGER).all())
 
 
 def _number_by_table(sources: Cells, targets: Cells) -> tuple[pa.Array, NDArray[np.int32]] | None:
