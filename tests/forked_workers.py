@@ -22,10 +22,19 @@ import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 SOCKET_VARIABLE = "FORKED_WORKERS_SOCKET"
-SHARED_IMPORTS = ["graphclust.experiments.backend.worker", "sklearn.cluster", "torch"]
+SHARED_IMPORTS = [
+    "graphclust.experiments.backend.worker",
+    "numba",
+    "sklearn.cluster",
+    "torch",
+    # Ray imports these two when a worker first unpickles something.
+    "pydantic.v1",
+    "starlette.datastructures",
+]
 # Standard output and standard error.
 STREAMS = [1, 2]
 # Only Ray's own launcher takes these. The tests' workers have no runtime environment.
@@ -90,7 +99,11 @@ def become_a_worker(connection):
     np.random.seed()  # noqa: NPY002
     sys.modules["torch"].default_generator.seed()
     threading.Thread(target=exit_with_the_launcher, args=[connection], daemon=True).start()
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    with suppress(SystemExit):
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    # Python's own exit would spend most of a second on taking the shared imports apart.
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def exit_with_the_launcher(connection):
