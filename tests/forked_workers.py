@@ -28,6 +28,7 @@ from pathlib import Path
 SOCKET_VARIABLE = "FORKED_WORKERS_SOCKET"
 SHARED_IMPORTS = [
     "graphclust.experiments.backend.worker",
+    # A worker that has loaded numba before it limits its threads is also the harder case.
     "numba",
     "sklearn.cluster",
     "torch",

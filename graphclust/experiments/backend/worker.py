@@ -185,16 +185,17 @@ def _limit_threads(threads: int) -> None:
     """
     for name in THREAD_VARIABLES:
         os.environ[name] = str(threads)
-    threadpool_limits(threads)
-    torch = sys.modules.get("torch")
-    if torch is not None:
-        torch.set_num_threads(threads)
     numba = sys.modules.get("numba")
     if numba is None:
         os.environ["NUMBA_NUM_THREADS"] = str(threads)
     else:
-        # Numba refuses a change to its variable once its threads have started.
+        # Numba refuses a change to its variable once its threads have started. This call starts
+        # them, which resets OpenMP to every core, so it comes before the other limits.
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    threadpool_limits(threads)
+    torch = sys.modules.get("torch")
+    if torch is not None:
+        torch.set_num_threads(threads)
 
 
 def _add_extras(
