@@ -7,7 +7,8 @@ The peers run in one process and ours in another, taking turns, each with every 
 is the median epoch of a method's last stage, after a warm-up. For the methods that do not
 train, it is the time to an embedding. Neither side's scoring or k-means is counted.
 
-The docs' tables are for the paper's four graphs, so a run on other datasets is only printed.
+The docs' tables are for the paper's four graphs, so a run on other datasets is only printed. A CPU
+without bfloat16 has tables of its own.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from torch_geometric.data import Data
 import graphclust
 from graphclust.core.graph import dense
 from graphclust.embedding import principal_components
+from graphclust.nn import compute_dtype
 
 PEERS = {
     "agcdrr": {"PyDGC": peers.pydgc_agcdrr},
@@ -51,6 +53,7 @@ PEERS = {
 }
 # Values of the parameter `precision`, by their names in the tables.
 PRECISIONS = {"default": "auto", "float32": "float32"}
+HAS_BFLOAT16 = compute_dtype("auto", torch.device("cpu")) == torch.bfloat16
 # Timing stops once both are reached: slow epochs then cost little, and fast ones have a steady
 # median. The values are a judgement.
 MIN_EPOCHS = 3
@@ -127,7 +130,7 @@ def measure(
     has_precision = "precision" in graphclust.get_method(method).declared
     our_seconds = {}
     ratios = {}
-    for name in PRECISIONS if has_precision else ["default"]:
+    for name in PRECISIONS if has_precision and HAS_BFLOAT16 else ["default"]:
         seconds = our_side.submit(our_epoch, method, dataset, PRECISIONS[name]).result()
         our_seconds[f"Ours, {name} (s)"] = seconds
         ratios[f"Times faster, {name}"] = min(their_seconds.values()) / seconds
@@ -140,11 +143,12 @@ def record_method(method: str, rows: list[dict]) -> None:
     means = {
         column: statistics.geometric_mean(row[column] for row in rows) for column in ratio_columns
     }
+    suffix = "" if HAS_BFLOAT16 else "-without-bfloat16"
     if method == "agcdrr":
         rows = [*rows, {"Dataset": "Geometric mean", **means}]
-        record("agcdrr-epochs", rows, formats=dict.fromkeys(ratio_columns, ".0f"))
+        record(f"agcdrr-epochs{suffix}", rows, formats=dict.fromkeys(ratio_columns, ".0f"))
     else:
-        record("baseline-epochs", [{"Method": method, **means}], keys=["Method"])
+        record(f"baseline-epochs{suffix}", [{"Method": method, **means}], keys=["Method"])
 
 
 def main() -> None:
