@@ -7,13 +7,13 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
 from typing import Any, Literal
 
 from graphclust.core.graph import Graph, Labels
 from graphclust.errors import InputError, TrialError, unknown
 from graphclust.metrics import LABEL_FREE_METRICS, LABEL_METRICS, higher_is_better
 from graphclust.registry import load_plugin, names_a_file, short_name, with_absolute_path
+from graphclust.system.installed import entry_points_of
 
 GROUP = "graphclust.objectives"
 # The seconds of a fit, including those that its reused stages first took.
@@ -116,7 +116,7 @@ def get_objective(given: Any) -> Objective:
         maximised = name != TIME and higher_is_better(name)
         return Objective(name, "maximize" if maximised else "minimize", source=name)
 
-    registered = entry_points(group=GROUP).names
+    registered = entry_points_of(GROUP).names
     if not names_a_file(given) and given not in registered:
         raise unknown("objective", given, {*BUILT_IN, *registered}, "Or give file.py:function.")
     function = load_plugin(given, kind="objective", group=GROUP)

@@ -7,7 +7,7 @@ methods are registered in the same way.
 import hashlib
 import inspect
 import sys
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +16,7 @@ from typing import Any
 from graphclust.core.clusterer import Clusterer
 from graphclust.core.pairwise import PairwiseClusterer
 from graphclust.errors import InputError, unknown
+from graphclust.system.installed import entry_points_of
 
 __all__ = ["FILE_MODULE_PREFIX", "GROUP", "get_method", "is_method", "methods", "short_name"]
 
@@ -33,7 +34,7 @@ def is_method(name: str) -> bool:
     >>> is_method("mine.py:Smooth"), is_method("edges.csv")
     (True, False)
     """
-    return names_a_file(name) or name in entry_points(group=GROUP).names
+    return names_a_file(name) or name in entry_points_of(GROUP).names
 
 
 def short_name(name: str) -> str:
@@ -98,7 +99,7 @@ def methods(name: str | None = None) -> list[dict[str, Any]]:
     """
     if name is not None:
         return [_describe(name)]
-    return [describe_or_explain(name) for name in sorted(entry_points(group=GROUP).names)]
+    return [describe_or_explain(name) for name in sorted(entry_points_of(GROUP).names)]
 
 
 def describe_or_explain(name: str) -> dict[str, Any]:
@@ -165,7 +166,7 @@ def _describe(name: str) -> dict[str, Any]:
 
 def _entry_point(name: str, kind: str, group: str) -> EntryPoint:
     """Return the only entry point with this name."""
-    registered = entry_points(group=group)
+    registered = entry_points_of(group)
     by_origin = {}
     for point in registered.select(name=name):
         package = point.dist.name if point.dist else "no package"

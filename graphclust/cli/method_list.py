@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.machinery import PathFinder
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ import graphclust
 from graphclust.data.cache import cache_folder
 from graphclust.errors import GraphclustError
 from graphclust.registry import GROUP, describe_or_explain
+from graphclust.system.installed import entry_points_of
 from graphclust.system.storage import read_json, replace_bytes
 from graphclust.tracking.runs import digest
 
@@ -27,7 +27,7 @@ type Descriptions = dict[str, dict[str, Any]]
 
 def list_methods() -> list[dict[str, Any]]:
     """Return what `graphclust.methods` does, but without importing the built-in methods again."""
-    points = entry_points(group=GROUP)
+    points = entry_points_of(GROUP)
     others = {point.name for point in points if not point.dist or point.dist.name != "graphclust"}
     built_in = {point.name: point.value for point in points if point.name not in others}
     descriptions = _describe_built_in(built_in)

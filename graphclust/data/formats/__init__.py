@@ -1,7 +1,6 @@
 """The readers of each file format, and the choice among them by a file's suffix."""
 
 from dataclasses import replace
-from importlib.metadata import entry_points
 
 from graphclust.data.files import File, errors_naming
 from graphclust.data.formats.bundles import read_bundle, read_linqs
@@ -16,6 +15,7 @@ from graphclust.data.options import Options
 from graphclust.data.raw_graph import NodeData, RawGraph
 from graphclust.data.tables import read_table
 from graphclust.errors import InputError
+from graphclust.system.installed import entry_points_of
 
 # A package registers a reader as an entry point in this group, named after its files' suffix.
 READERS = "graphclust.readers"
@@ -31,7 +31,7 @@ def read_graph(file: File, options: Options) -> RawGraph:
     with errors_naming(file):
         if file.is_folder_or_zip:
             return read_bundle(file, options) or read_graph(_only_member(file), options)
-        if file.suffix.lstrip(".") in entry_points(group=READERS).names:
+        if file.suffix.lstrip(".") in entry_points_of(READERS).names:
             return _read_with_plugin(file, options)
         if file.suffix == ".npz":
             return read_npz(file, options)

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -18,6 +18,8 @@ import graphclust
 
 # 16 hexadecimal digits are 64 bits, ample for telling apart the versions of one method.
 DIGEST_LENGTH = 16
+# This is more than the files of graphclust and its methods.
+MAX_PARSED_FILES = 1024
 
 _INSTALLATION_FOLDER_NAMES = {"site-packages", "dist-packages"}
 _LIBRARY_FOLDERS = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
@@ -106,10 +108,10 @@ def _is_covered(module: str, file: str, own_package: str, with_framework: bool) 
 def _imported_modules(module: str, file: Path) -> Iterator[str]:
     """Yield each dotted name in a module's imports that may be a module, inside functions too."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    for node in _import_statements(file.read_bytes()):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             try:
                 parent = resolve_name("." * node.level + (node.module or ""), package)
             except ImportError:
@@ -121,6 +123,13 @@ def _imported_modules(module: str, file: Path) -> Iterator[str]:
                     yield _modules_of_root_names()[alias.name]
                 else:
                     yield f"{parent}.{alias.name}"
+
+
+@lru_cache(maxsize=MAX_PARSED_FILES)
+def _import_statements(source: bytes) -> list[ast.Import | ast.ImportFrom]:
+    """Return a file's import statements. They are kept, since methods share most of their files."""
+    nodes = ast.walk(ast.parse(source))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 @cache
