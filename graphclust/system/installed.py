@@ -9,8 +9,8 @@ from pathlib import Path
 def entry_points_of(group: str) -> EntryPoints:
     """Return the entry points of a group. Reading them opens a file of every installed package."""
     # Installing or removing a package changes the folder that holds it.
-    folders = [Path(name).absolute() for name in sys.path]
-    state = tuple((folder, folder.stat().st_mtime_ns) for folder in folders if folder.exists())
+    folders = [Path(name).stat() for name in sys.path if Path(name).exists()]
+    state = tuple((folder.st_ino, folder.st_mtime_ns) for folder in folders)
     return _all_entry_points(state).select(group=group)
 
 
