@@ -77,11 +77,6 @@ class CommandCost(NamedTuple):
     output: str
 
 
-def generated(kind: str, nodes: int) -> graphclust.Dataset:
-    """Generate a graph of one of the `GRAPH_KINDS`."""
-    return graphclust.generate(nodes, N_CLUSTERS, degree=MEAN_DEGREE, **GRAPH_KINDS[kind])
-
-
 def load_dataset(source: Path | str) -> graphclust.Dataset:
     """Load a generated graph from its file, or a real one by its name."""
     if isinstance(source, Path):
@@ -131,4 +126,5 @@ def _call_and_add_peak(function: Callable[..., dict | None], *arguments: object)
 
 
 def _generate(kind: str, nodes: int, path: Path) -> None:
-    path.write_bytes(pickle.dumps(generated(kind, nodes), pickle.HIGHEST_PROTOCOL))
+    dataset = graphclust.generate(nodes, N_CLUSTERS, degree=MEAN_DEGREE, **GRAPH_KINDS[kind])
+    path.write_bytes(pickle.dumps(dataset, pickle.HIGHEST_PROTOCOL))
