@@ -8,7 +8,8 @@ is the median epoch of a method's last stage, after a warm-up. For the methods t
 train, it is the time to an embedding. Neither side's scoring or k-means is counted.
 
 The docs' tables are for the paper's four graphs, so a run on other datasets is only printed. A CPU
-without bfloat16 has tables of its own.
+without bfloat16 has a table of its own for `agcdrr`. The baselines' table compares two precisions,
+so on such a CPU they are only printed too.
 """
 
 import argparse
@@ -143,12 +144,12 @@ def record_method(method: str, rows: list[dict]) -> None:
     means = {
         column: statistics.geometric_mean(row[column] for row in rows) for column in ratio_columns
     }
-    suffix = "" if HAS_BFLOAT16 else "-without-bfloat16"
     if method == "agcdrr":
         rows = [*rows, {"Dataset": "Geometric mean", **means}]
-        record(f"agcdrr-epochs{suffix}", rows, formats=dict.fromkeys(ratio_columns, ".0f"))
+        table = "agcdrr-epochs" if HAS_BFLOAT16 else "agcdrr-epochs-without-bfloat16"
+        record(table, rows, formats=dict.fromkeys(ratio_columns, ".0f"))
     else:
-        record(f"baseline-epochs{suffix}", [{"Method": method, **means}], keys=["Method"])
+        record("baseline-epochs", [{"Method": method, **means}], keys=["Method"])
 
 
 def main() -> None:
@@ -170,7 +171,7 @@ def main() -> None:
             for dataset in datasets:
                 rows.append(measure(method, dataset, our_side, their_side))
                 report_progress({"method": method, **rows[-1]})
-            if datasets == PAPER_DATASETS:
+            if datasets == PAPER_DATASETS and (HAS_BFLOAT16 or method == "agcdrr"):
                 record_method(method, rows)
             else:
                 show([{"Method": method, **row} for row in rows], digits=4)

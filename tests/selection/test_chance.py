@@ -92,7 +92,7 @@ def test_a_few_outliers_must_beat_more_than_the_first_three_copies():
         )
 
 
-@pytest.mark.parametrize("n_seen", [2, 6, 15, 16])
+@pytest.mark.parametrize("n_seen", [2, 3, 6, 15, 16])
 def test_the_lowest_threshold_is_the_least_that_the_unseen_copies_can_give(n_seen):
     def threshold(unseen):
         values = [*seen, *unseen]
